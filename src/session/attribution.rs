@@ -8,7 +8,7 @@ use crate::content::Content;
 use crate::history::{Brought, Commit, Git, SessionStart};
 use crate::path::RepoPath;
 use crate::stamp::Stamp;
-use crate::tree::{Difference, Disk};
+use crate::tree::{Difference, Disk, Lookup};
 
 /// A work tree that has just been scanned, and the session that an event of it belongs to.
 #[derive(Clone, Copy)]
@@ -23,16 +23,30 @@ impl Attribution<'_> {
     /// close calls.
     pub fn log_changes<T>(&self, change: impl FnOnce(&mut Activity) -> T) -> io::Result<T> {
         Activity::update(&self.disk.dirs, |activity| {
-            if activity.snapshot != Some(self.disk.tree().digest()) {
-                self.catch_up(activity)?;
+            let contradicted = self.contradicted();
+            if activity.snapshot != Some(self.disk.tree().digest()) || !contradicted.is_empty() {
+                self.catch_up(activity, contradicted)?;
             }
             activity.drop_abandoned();
             Ok(change(activity))
         })?
     }
 
-    fn catch_up(&self, activity: &mut Activity) -> io::Result<()> {
-        let changes = self.changes(activity);
+    /// The files that do not hold what the log says. An edit is logged without a scan, so one that
+    /// somebody undoes before the next scan shows in no snapshot.
+    fn contradicted(&self) -> Vec<Difference> {
+        let (writes, tree) = (Writes::since(&self.disk.dirs, 0), self.disk.tree());
+        let differs = |path: &RepoPath| {
+            let (old, new) = (writes.of(path).last()?.to, tree.content(path.bytes()));
+            (old != new && !matches!(tree.lookup(path.bytes()), Lookup::Hidden))
+                .then(|| Difference { path: path.clone(), old, new })
+        };
+        writes.paths().into_iter().filter_map(differs).collect()
+    }
+
+    fn catch_up(&self, activity: &mut Activity, contradicted: Vec<Difference>) -> io::Result<()> {
+        let looked = checkpoint::now();
+        let changes = self.changes(activity, contradicted);
         let git = Git::of(&self.disk.dirs, &self.disk.env);
         let head = git.as_ref().and_then(Git::head);
         let sparse =
@@ -49,7 +63,7 @@ impl Attribution<'_> {
                     is_resparsed: sparse != Some(activity.sparse),
                     head: Commit { git, id },
                 });
-                self.log(&changes, activity, moves)?;
+                self.log(&changes, looked, activity, moves)?;
                 activity.add_uncommitted(changes.into_iter().map(|change| change.path));
             }
             Some(changes) => {
@@ -64,28 +78,44 @@ impl Attribution<'_> {
         Ok(())
     }
 
-    fn changes(&self, activity: &Activity) -> Option<Vec<Difference>> {
+    fn changes(
+        &self,
+        activity: &Activity,
+        contradicted: Vec<Difference>,
+    ) -> Option<Vec<Difference>> {
         let seen = self.snapshots.changes(activity.snapshot?, &self.disk.tree())?;
         // Another process may have seen a later state while this one waited for the lock. Its news
         // would then be logged here as a change back.
-        let paths: Vec<_> = seen.iter().map(|change| change.path.clone()).collect();
-        let tree = self.disk.rescan(&paths, true).ok()?;
-        Some(self.snapshots.changes(activity.snapshot?, &tree)?.to_vec())
+        let paths: BTreeSet<_> =
+            seen.iter().chain(&contradicted).map(|change| change.path.clone()).collect();
+        let tree = self.disk.rescan(&Vec::from_iter(paths), true).ok()?;
+        let mut changes = self.snapshots.changes(activity.snapshot?, &tree)?.to_vec();
+        let known: BTreeSet<_> = changes.iter().map(|change| change.path.clone()).collect();
+        for Difference { path, old, .. } in contradicted {
+            let new = tree.content(path.bytes());
+            if old != new && !known.contains(&path) {
+                changes.push(Difference { path, old, new });
+            }
+        }
+        Some(changes)
     }
 
+    /// `changes` were seen after the time `looked`. An edit that was logged since then is newer.
     fn log(
         &self,
         changes: &[Difference],
+        looked: u64,
         activity: &Activity,
         moves: Option<Moves>,
     ) -> io::Result<()> {
-        let (dirs, time) = (&self.disk.dirs, checkpoint::now());
-        let known = Writes::since(dirs, 0);
+        let dirs = &self.disk.dirs;
+        let (known, time) = (Writes::since(dirs, 0), checkpoint::now());
         let last = |path: &RepoPath| known.of(path).last();
-        let unexplained: Vec<_> = changes
-            .iter()
-            .filter(|change| last(&change.path).is_none_or(|last| last.to != change.new))
-            .collect();
+        let is_explained = |change: &Difference| {
+            last(&change.path)
+                .is_some_and(|last| last.to == change.new || (looked..time).contains(&last.time))
+        };
+        let unexplained: Vec<_> = changes.iter().filter(|change| !is_explained(change)).collect();
         let write = |path: &RepoPath, author, to| Write {
             time,
             author,

@@ -59,6 +59,19 @@ fn what_the_user_saves_is_not_the_agents_between_turns_or_during_one() {
 }
 
 #[test]
+fn an_edit_that_the_user_undoes_before_the_next_scan_is_undone_by_the_user() {
+    let repo = packages("");
+    repo.write("a/x.txt", "BUG old\n");
+    let repo = registered(repo);
+    let (mender, other) = (Agent::start(&repo, "mender"), Agent::start(&repo, "other"));
+    other.prompt();
+    mender.edit("a/x.txt", "fine\n");
+    repo.write("a/x.txt", "BUG old\n");
+    other.bash("echo fine > a/y.txt");
+    other.stop().code(0);
+}
+
+#[test]
 fn what_a_background_command_writes_later_is_the_agents() {
     let repo = registered(packages(""));
     let agent = Agent::start(&repo, "s");

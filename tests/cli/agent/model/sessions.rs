@@ -1,5 +1,6 @@
 //! Two sessions, a subagent and a person add lines to the files of one work tree, and take their own
-//! out again. The oracle works out what the checks would report with and without an agent's lines.
+//! out again. The person also takes back what agents wrote. The oracle works out what the checks
+//! would report with and without an agent's lines.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -72,6 +73,7 @@ struct World<'a> {
     repo: &'a Repo,
     agents: BTreeMap<Actor, Agent<'a>>,
     files: BTreeMap<&'static str, Vec<Line>>,
+    last_added: Option<(&'static str, String)>,
     random: Rng,
     story: Vec<String>,
 }
@@ -133,6 +135,7 @@ impl World<'_> {
         if lines.iter().any(|line| line.text == text) {
             return;
         }
+        self.last_added = Some((name, text.clone()));
         lines.insert(self.random.usize(..=lines.len()), Line { text, author: actor });
         self.save(actor, name);
     }
@@ -144,6 +147,13 @@ impl World<'_> {
                 self.save(actor, name);
             }
         }
+    }
+
+    /// The person removes the line that was added last, as with an editor's undo.
+    fn take_back(&mut self) {
+        let Some((name, text)) = self.last_added.take() else { return };
+        self.files.get_mut(name).unwrap().retain(|line| line.text != text);
+        self.save(Actor::Person, name);
     }
 
     fn stop(&mut self, actor: Actor, is_again: bool) {
@@ -182,6 +192,7 @@ impl World<'_> {
         match self.random.u8(..10) {
             0..6 => self.add_line(actor),
             6 => self.mend(actor),
+            7 | 8 if actor == Actor::Person => self.take_back(),
             _ if actor == Actor::Person => drop(self.repo.han(&["run"])),
             _ => self.stop(actor, false),
         }
@@ -212,7 +223,8 @@ fn play(seed: u64, is_ahead: bool) {
         agents.insert(actor, agent);
     }
     let story = vec![format!("HAN_TEST_SEED={seed}")];
-    let mut world = World { repo: &repo, agents, files, random: Rng::with_seed(seed), story };
+    let random = Rng::with_seed(seed);
+    let mut world = World { repo: &repo, agents, files, last_added: None, random, story };
     let mut delays = Rng::with_seed(seed);
     for _ in 0..STEPS_PER_WORLD {
         world.step();
