@@ -62,7 +62,28 @@ impl Priority {
     }
 }
 
-/// How the processors have spent their time.
+/// Measures the work that is done at low priority.
+pub struct Meter {
+    start: Instant,
+    ticks: Option<Ticks>,
+}
+
+impl Meter {
+    pub fn start() -> Self {
+        Self { start: Instant::now(), ticks: Ticks::read() }
+    }
+
+    /// The time since the start, or the processor time if that is less. A command that only waits
+    /// costs nothing.
+    pub fn work(&self) -> Duration {
+        let ticks =
+            self.ticks.zip(Ticks::read()).map(|(then, now)| now.low.saturating_sub(then.low));
+        let used = ticks.map_or(Duration::MAX, |ticks| Duration::from_millis(10 * ticks));
+        used.min(self.start.elapsed())
+    }
+}
+
+/// How the processors have spent their time, in hundredths of a second.
 #[derive(Clone, Copy)]
 struct Ticks {
     usual: u64,

@@ -10,8 +10,8 @@ use std::thread::ScopedJoinHandle;
 use std::time::Duration;
 
 use super::Context;
-use crate::ahead::{Priority, Queue, Shift, Wish};
-use crate::checkpoint::{self, Activity, AgentId};
+use crate::ahead::{Meter, Pace, Priority, Queue, Shift, Wish};
+use crate::checkpoint::{self, Activity, AgentId, Author, Writes};
 use crate::config;
 use crate::engine::Steering;
 use crate::process::{self, Cancel};
@@ -19,8 +19,6 @@ use crate::project_dirs::ProjectDirs;
 use crate::protocol::Payload;
 use crate::session::{self, Call, Purpose, Registered};
 
-/// Edits that follow each other more closely than this are one burst.
-const QUIET: Duration = Duration::from_millis(500);
 const POLL: Duration = Duration::from_millis(20);
 
 struct Run<'scope> {
@@ -29,7 +27,36 @@ struct Run<'scope> {
     since: u64,
     steering: Arc<Steering>,
     cancel: Cancel,
+    /// `None` once its work has been counted as lost.
+    meter: Option<Meter>,
     thread: ScopedJoinHandle<'scope, ()>,
+}
+
+/// What is known of an agent that has a wish.
+#[derive(Default)]
+struct Turn {
+    pace: Pace,
+    /// The time of its last wish, and of the last one that came with a change of files.
+    wished: u64,
+    edited: u64,
+    is_served: bool,
+}
+
+impl Turn {
+    fn hear(&mut self, dirs: &ProjectDirs, who: &AgentId, since: u64) {
+        if self.wished == since {
+            return;
+        }
+        if Writes::since(dirs, self.wished).has_any_by(|author| author == Author::of(who)) {
+            self.edited = since;
+        }
+        (self.wished, self.is_served) = (since, false);
+    }
+
+    fn is_due(&self) -> bool {
+        let age = |time| Duration::from_nanos(checkpoint::now().abs_diff(time));
+        self.pace.is_due(age(self.wished), age(self.edited))
+    }
 }
 
 pub fn run(context: &Context) {
@@ -38,22 +65,23 @@ pub fn run(context: &Context) {
     let dirs = config::locate(&context.cwd, &context.env);
     let Some(shift) = Shift::begin(&dirs) else { return };
     let mut priority = Priority::lowered();
-    let mut served = BTreeMap::<AgentId, u64>::new();
+    let mut turns = BTreeMap::<AgentId, Turn>::new();
     std::thread::scope(|scope| {
         let mut runs = Vec::<Run>::new();
         while !process::is_interrupted() {
             let queue = Queue::load(&dirs);
-            runs.retain(|run| !run.thread.is_finished());
+            turns.retain(|who, _| queue.wishes.get(who).is_some_and(|wish| wish.since.is_some()));
+            runs.retain_mut(|run| take_stock(run, &mut turns));
             let mut has_pending = false;
             for (who, wish) in &queue.wishes {
-                let Some(since) = wish.since.filter(|since| served.get(who) != Some(since)) else {
-                    continue;
-                };
-                if Duration::from_nanos(checkpoint::now().abs_diff(since)) < QUIET {
-                    has_pending = true;
+                let Some(since) = wish.since else { continue };
+                let turn = turns.entry(who.clone()).or_default();
+                turn.hear(&dirs, who, since);
+                if turn.is_served || !turn.is_due() {
+                    has_pending |= !turn.is_served;
                     continue;
                 }
-                served.insert(who.clone(), since);
+                turn.is_served = true;
                 let (steering, cancel) = (Arc::<Steering>::default(), Cancel::default());
                 steering.update(queue.edits, false, queue.busy_tools());
                 let order = (who.clone(), wish.clone(), steering.clone(), cancel.clone());
@@ -63,7 +91,8 @@ pub fn run(context: &Context) {
                         check(context, &order.0, &order.1, &order.2, order.3)
                     });
                 let Ok(thread) = thread else { continue };
-                runs.push(Run { who: who.clone(), since, steering, cancel, thread });
+                let meter = Some(Meter::start());
+                runs.push(Run { who: who.clone(), since, steering, cancel, meter, thread });
             }
             if runs.is_empty() && !has_pending && shift.try_end(&queue) {
                 return;
@@ -72,6 +101,18 @@ pub fn run(context: &Context) {
             std::thread::sleep(POLL);
         }
     });
+}
+
+/// Sets its agent's pace by how a run fares, and says whether it is still going.
+fn take_stock(run: &mut Run, turns: &mut BTreeMap<AgentId, Turn>) -> bool {
+    let has_ended = run.thread.is_finished();
+    let Some(turn) = turns.get_mut(&run.who) else { return !has_ended };
+    if let Some(meter) = run.meter.take_if(|_| run.steering.has_lost_work()) {
+        turn.pace.lose(meter.work());
+    } else if has_ended && run.meter.is_some() && !run.steering.is_superseded() {
+        turn.pace = Pace::default();
+    }
+    !has_ended
 }
 
 /// Passes on to the runs what the queue says now.

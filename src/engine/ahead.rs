@@ -18,6 +18,7 @@ const EVENT_DELAY: Duration = Duration::from_millis(500);
 #[derive(Default)]
 pub struct Steering {
     is_superseded: AtomicBool,
+    has_lost_work: AtomicBool,
     edits: AtomicU64,
     has_editors: AtomicBool,
     busy_tools: Mutex<BTreeSet<String>>,
@@ -39,6 +40,15 @@ impl Steering {
 
     pub fn is_superseded(&self) -> bool {
         self.is_superseded.load(Relaxed)
+    }
+
+    /// Whether an edit has ended one of the run's commands.
+    pub fn has_lost_work(&self) -> bool {
+        self.has_lost_work.load(Relaxed)
+    }
+
+    pub(super) fn lose_work(&self) {
+        self.has_lost_work.store(true, Relaxed);
     }
 
     pub(super) fn edits(&self) -> u64 {

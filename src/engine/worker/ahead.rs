@@ -33,8 +33,11 @@ impl Worker<'_> {
     /// Whether the command is in the agent's way, or no Stop could take its result any more.
     pub(super) fn is_useless(&self, lookout: &Lookout, tools: &BTreeSet<String>) -> bool {
         let edits = lookout.steering.edits();
-        lookout.steering.uses_any(tools)
-            || lookout.seen_edits.replace(edits) != edits && self.has_lost_its_inputs()
+        let is_outdated = lookout.seen_edits.replace(edits) != edits && self.has_lost_its_inputs();
+        if is_outdated {
+            lookout.steering.lose_work();
+        }
+        is_outdated || lookout.steering.uses_any(tools)
     }
 
     fn has_lost_its_inputs(&self) -> bool {
