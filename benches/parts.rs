@@ -23,6 +23,7 @@ mod han {
     pub mod schedule;
     pub mod sealed;
     pub mod shell;
+    pub mod sorted;
     pub mod stamp;
     pub mod suggest;
     pub mod tools;

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::io::{self, Read};
 
+use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
-use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 #[derive(
     Clone,
@@ -17,11 +17,8 @@ use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
     Hash,
     Serialize,
     Deserialize,
-    FromBytes,
-    IntoBytes,
-    Immutable,
-    KnownLayout,
-    Unaligned,
+    Pod,
+    Zeroable,
 )]
 #[repr(transparent)]
 pub struct Digest(pub [u8; 32]);

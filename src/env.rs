@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+use crate::sorted::Gather;
+
 /// What git sets for its own hooks, and `git rev-parse --local-env-vars` lists, less the variables
 /// that carry configuration. They would aim every git command in a check at the outer repository.
 const GIT_LOCAL: [&str; 12] = [
@@ -92,6 +94,6 @@ impl Env {
 
 impl<K: Into<OsString>, V: Into<OsString>> FromIterator<(K, V)> for Env {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
-        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).gather())
     }
 }

@@ -35,6 +35,7 @@ mod sealed;
 mod session;
 mod shard;
 mod shell;
+mod sorted;
 mod stamp;
 mod suggest;
 mod tool_state;

@@ -2,25 +2,12 @@
 
 use std::path::Path;
 
+use bytemuck::{Pod, Zeroable};
 use rustix::fs::Stat;
 use serde::{Deserialize, Serialize};
-use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Hash,
-    Serialize,
-    Deserialize,
-    FromBytes,
-    IntoBytes,
-    Immutable,
-    KnownLayout,
-    Unaligned,
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, Pod, Zeroable,
 )]
 #[repr(transparent)]
 pub struct Stamp([u8; 8]);
@@ -44,7 +31,7 @@ impl Stamp {
 
     /// Size, modification time and its nanoseconds, change time and its nanoseconds, inode, mode.
     pub fn of_fields(fields: [u64; 7]) -> Self {
-        Self(xxhash_rust::xxh3::xxh3_64(fields.as_bytes()).to_le_bytes())
+        Self(xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(&fields)).to_le_bytes())
     }
 
     /// The stamp of what `path` leads to.

@@ -12,6 +12,7 @@ use crate::checkpoint::{self, AgentId};
 use crate::process::internal_command;
 use crate::project_dirs::ProjectDirs;
 use crate::sealed::{self, Format};
+use crate::sorted::Gather;
 
 const FORMAT: Format = Format("han ahead 1");
 const FILE: &str = "ahead";
@@ -83,7 +84,7 @@ impl Queue {
     }
 
     pub fn busy_tools(&self) -> BTreeSet<String> {
-        self.calls.values().flatten().cloned().collect()
+        self.calls.values().flatten().cloned().gather()
     }
 
     fn save(&self, dirs: &ProjectDirs) -> io::Result<()> {

@@ -10,6 +10,7 @@ use super::outside::{self, OutsideChange};
 use super::project::Baseline;
 use crate::fingerprint::{Fingerprint, Fingerprinter};
 use crate::graph::{Graph, NodeId};
+use crate::sorted::Gather;
 use crate::{path, tree};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -121,7 +122,7 @@ impl Baseline<'_> {
         }
         let lost = unmatched.into_values().map(|node| &old_graph[node]);
         let lost = lost.filter(|node| node.is_check() && self.surely_had(&node.id));
-        let gone: BTreeSet<_> = lost.map(|node| node.id.clone()).collect();
+        let gone: BTreeSet<_> = lost.map(|node| node.id.clone()).gather();
         Comparison { nodes, gone: gone.into_iter().collect() }
     }
 
@@ -145,7 +146,7 @@ impl Baseline<'_> {
 }
 
 fn dependency_ids(graph: &Graph, node: NodeId) -> BTreeSet<&str> {
-    graph.dependencies(node).map(|needed| &*graph[needed].id).collect()
+    graph.dependencies(node).map(|needed| &*graph[needed].id).gather()
 }
 
 #[cfg(test)]

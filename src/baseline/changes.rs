@@ -8,6 +8,7 @@ use crate::checkpoint::{Authorship, NodeStates, Writes};
 use crate::content::Content;
 use crate::old_files::{Archive, OldFiles};
 use crate::path::RepoPath;
+use crate::sorted::Gather;
 use crate::tree::Difference;
 
 pub struct Changes {
@@ -68,6 +69,6 @@ impl Changes {
 
     pub fn old_files(&self, root: &Path) -> OldFiles {
         let own = self.own.iter().map(|change| (change.path.on(root), change.old));
-        OldFiles::new(own.chain(self.beyond_root.clone()).collect(), self.archive.clone())
+        OldFiles::new(own.chain(self.beyond_root.clone()).gather(), self.archive.clone())
     }
 }

@@ -16,6 +16,7 @@ use crate::digest::Digest;
 use crate::history::{self, Commit, Git};
 use crate::old_files::Archive;
 use crate::path::RepoPath;
+use crate::sorted::{Gather, Sort};
 use crate::tree::{Difference, Disk, Lookup, Tree};
 
 const SECOND: u64 = 1_000_000_000;
@@ -63,7 +64,7 @@ impl Origin {
     /// What separates the baseline from `tree`. `None` if that cannot be known.
     pub fn changes(&self, disk: &Disk, snapshots: &Snapshots, tree: &Tree) -> Option<Changes> {
         let files = |paths: &[RepoPath], old: fn() -> Option<Content>| {
-            let paths: BTreeSet<_> = paths.iter().cloned().collect();
+            let paths: BTreeSet<_> = paths.iter().cloned().gather();
             let change = |path: &RepoPath| Difference {
                 path: path.clone(),
                 old: old(),
@@ -94,7 +95,7 @@ impl SinceCommit {
         }
         // A formatter may have changed a file since git was asked.
         let later = self.tree.changes(tree).into_iter();
-        let mut old: BTreeMap<_, _> = later.map(|change| (change.path, change.old)).collect();
+        let mut old: BTreeMap<_, _> = later.map(|change| (change.path, change.old)).gather();
         let mut beyond_root = BTreeMap::new();
         let mut from_git = Vec::new();
         for (file, &content) in &self.differences.files {
@@ -202,7 +203,7 @@ impl AgentOrigin {
             }
         };
         let mut all: BTreeMap<_, _> =
-            differences.into_iter().map(|change| (change.path, (change.old, change.new))).collect();
+            differences.into_iter().map(|change| (change.path, (change.old, change.new))).gather();
         let mut ignored = BTreeSet::new();
         for (path, &old) in &self.ignored {
             if tree.content(path.bytes()).is_none() {
@@ -239,7 +240,7 @@ impl AgentOrigin {
                 own.push(Difference { path, old, new });
             }
         }
-        own.sort_by(|a, b| a.path.cmp(&b.path));
+        own.order_by(|a, b| a.path.cmp(&b.path));
         Some(Changes {
             ignored,
             others,

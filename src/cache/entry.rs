@@ -13,6 +13,7 @@ use super::Fault;
 use crate::digest::Digest;
 use crate::path::RepoPath;
 use crate::sealed::Format;
+use crate::sorted::Gather;
 
 pub(super) const FORMAT: Format = Format("han entry 1");
 
@@ -84,7 +85,7 @@ impl Record {
 
     /// The content that it refers to, each piece once.
     pub fn blobs(&self) -> BTreeSet<Digest> {
-        self.outputs.iter().filter_map(Output::blob).collect()
+        self.outputs.iter().filter_map(Output::blob).gather()
     }
 }
 

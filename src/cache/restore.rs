@@ -11,6 +11,7 @@ use super::entry::{Content, Output, check_paths};
 use crate::digest::Digest;
 use crate::path::{RepoPath, as_path};
 use crate::sealed::DRAFT;
+use crate::sorted::{Gather, Sort};
 
 /// Whether it has the name of an output that is still being built.
 pub fn is_draft(file: &RepoPath) -> bool {
@@ -27,30 +28,30 @@ pub fn restore(
     present: &[Output],
 ) -> Result<bool, Fault> {
     check_paths(wanted)?;
-    let found: BTreeMap<_, _> = present.iter().map(|had| (&had.path, had)).collect();
+    let found: BTreeMap<_, _> = present.iter().map(|had| (&had.path, had)).gather();
     let mut missing: Vec<_> =
         wanted.iter().filter(|want| found.get(&want.path) != Some(want)).collect();
-    let mut stale: BTreeSet<_> = found.keys().copied().collect();
+    let mut stale: BTreeSet<_> = found.keys().copied().gather();
     wanted.iter().for_each(|want| _ = stale.remove(&want.path));
 
     for path in missing.iter().map(|output| &output.path).chain(stale.iter().copied()) {
         check_way(root, path, &stale)?;
     }
     let mut sources = BTreeMap::new();
-    for digest in missing.iter().filter_map(|output| output.blob()).collect::<BTreeSet<_>>() {
+    for digest in missing.iter().filter_map(|output| output.blob()).gather::<BTreeSet<_>>() {
         let store = stores.iter().find(|store| store.holds(digest));
         sources.insert(digest, *store.ok_or_else(|| damaged(stores, digest))?);
     }
 
     let replaced = missing.iter().map(|output| &output.path).chain(stale.iter().copied());
-    let replaced: BTreeSet<_> = replaced.filter_map(|path| found.get(path)?.blob()).collect();
+    let replaced: BTreeSet<_> = replaced.filter_map(|path| found.get(path)?.blob()).gather();
     if !replaced.into_iter().all(|digest| stores.iter().any(|store| store.holds(digest))) {
         return Ok(false);
     }
 
     // Links come last, and each way is checked again: where names ignore case, a link `a` could
     // otherwise lead `A/x` out of the root.
-    missing.sort_by_key(|output| output.blob().is_none());
+    missing.order_by_key(|output| output.blob().is_none());
     for path in &stale {
         if !may_replace(&path.on(root), found.get(path).copied()) {
             return Ok(false);

@@ -15,6 +15,7 @@ use super::directory::{BLOBS, Directory, ENTRIES, IGNORE, TALLY, TEMPORARY, USED
 use super::restore::remove;
 use crate::digest::Digest;
 use crate::sealed::DRAFT;
+use crate::sorted::{Gather, Sort};
 
 /// A file that nothing refers to may belong to a running job for this long.
 const GRACE: Duration = Duration::from_secs(3600);
@@ -63,7 +64,7 @@ impl<'a> Survey<'a> {
             store,
             entries: BTreeMap::new(),
             blobs: HashMap::new(),
-            logs: logs.map(|file| (file.path.clone(), file)).collect(),
+            logs: logs.map(|file| (file.path.clone(), file)).gather(),
             litter: Vec::new(),
             bytes: 0,
             failure: None,
@@ -142,7 +143,7 @@ impl<'a> Survey<'a> {
         for log in self.logs.values().filter(|log| log.used < since) {
             queue.push((Some(log.used), Candidate::Log(log.path.clone())));
         }
-        queue.sort_by_key(|(used, _)| *used);
+        queue.order_by_key(|(used, _)| *used);
 
         let mut target = None;
         for (used, candidate) in queue {
@@ -196,7 +197,7 @@ impl<'a> Survey<'a> {
         }
         let mut paths: Vec<_> = broken.into_iter().map(|key| store.path(ENTRIES, key)).collect();
         paths.extend(bad.into_iter().map(|blob| store.path(BLOBS, blob)));
-        paths.sort();
+        paths.order_by(Ord::cmp);
         paths
     }
 
@@ -237,7 +238,7 @@ impl<'a> Survey<'a> {
 /// until they fit `cap`, but none that was written after `since`.
 pub fn trim_logs(dir: &Path, cap: u64, since: SystemTime) -> io::Result<()> {
     let mut logs: Vec<_> = files(dir, usize::MAX).collect();
-    logs.sort_unstable_by_key(|log| log.used);
+    logs.order_by_key(|log| log.used);
     let mut bytes: u64 = logs.iter().map(|log| log.room).sum();
     for log in logs.iter().take_while(|log| log.used < since - CLOCK_LAG) {
         if bytes <= cap {

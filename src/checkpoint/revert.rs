@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 use foldhash::HashSet;
 
 use crate::diff;
+use crate::sorted::Sort;
 
 /// Lines of one text, and the lines that stand in their place in another.
 struct Hunk<'a> {
@@ -55,7 +56,7 @@ pub fn revert(before: &[u8], after: &[u8], now: &[u8]) -> Option<Vec<u8>> {
     for hunk in later {
         all.extend(if hunk.with.is_empty() { hunk.split_around(&own) } else { vec![hunk] });
     }
-    all.sort_by_key(|hunk| (hunk.lines.start, hunk.lines.end));
+    all.order_by_key(|hunk| (hunk.lines.start, hunk.lines.end));
     let (mut lines, mut copied) = (Vec::new(), 0);
     for hunk in all {
         lines.extend_from_slice(after.get(copied..hunk.lines.start)?);

@@ -13,6 +13,7 @@ use crate::digest::Digest;
 use crate::path::RepoPath;
 use crate::project_dirs::ProjectDirs;
 use crate::sealed::Format;
+use crate::sorted::{Gather, Sort};
 use crate::tree::{Content, Difference, Tree};
 
 const FORMAT: Format = Format("han snapshot 1");
@@ -83,7 +84,7 @@ impl Snapshots {
             });
             let (near, files) = extended.or_else(|| Some((self.base(base)?, Vec::new())))?;
             let changes = near.changes(tree).into_iter().map(|change| (change.path, change.new));
-            let mut files = BTreeMap::from_iter(files);
+            let mut files: BTreeMap<_, _> = files.into_iter().gather();
             files.extend(changes);
             (files.len() <= 100 + tree.file_count() / 20)
                 .then(|| Delta { base, files: files.into_iter().collect() })
@@ -107,13 +108,13 @@ impl Snapshots {
         let compare = || {
             if let Some(then) = self.at_hand.as_ref().filter(|tree| tree.digest() == id) {
                 let mut changes = then.changes(now);
-                changes.sort_by(|a, b| a.path.cmp(&b.path));
+                changes.order_by(|a, b| a.path.cmp(&b.path));
                 return Some(Arc::new(changes));
             }
             let delta: Delta = FORMAT.load(&self.path(id, "delta"))?;
             let from_base = self.base(delta.base)?.changes(now).into_iter();
             let mut then: BTreeMap<_, _> =
-                from_base.map(|change| (change.path, change.old)).collect();
+                from_base.map(|change| (change.path, change.old)).gather();
             then.extend(delta.files);
             let pairs = then.into_iter().map(|(path, old)| Difference {
                 new: now.content(path.bytes()),

@@ -23,6 +23,7 @@ use crate::digest::Digest;
 use crate::path::RepoPath;
 use crate::project_dirs::ProjectDirs;
 use crate::sealed::Format;
+use crate::sorted::Sort;
 
 const FORMAT: Format = Format("han checkpoint 2");
 const FIRST_FORMAT: Format = Format("han checkpoint 1");
@@ -132,7 +133,7 @@ impl Checkpoints<'_> {
     pub fn all(&self) -> Vec<Checkpoint> {
         let mut all: Vec<_> =
             files_in(&self.dir()).filter_map(|path| Checkpoint::load(&path)).collect();
-        all.sort_by_key(|checkpoint| checkpoint.taken);
+        all.order_by_key(|checkpoint| checkpoint.taken);
         all
     }
 

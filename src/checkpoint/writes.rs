@@ -16,6 +16,7 @@ use crate::digest::{Digest, Hasher};
 use crate::path::RepoPath;
 use crate::project_dirs::ProjectDirs;
 use crate::sealed;
+use crate::sorted::Gather;
 
 /// The number is the format's version. Each line is a [`Write`], in base64.
 const FILE_NAME: &str = "writes-2";
@@ -113,7 +114,7 @@ impl Writes {
 
     /// The files that somebody has written.
     pub fn paths(&self) -> BTreeSet<&RepoPath> {
-        self.0.values().flatten().map(|write| &write.path).filter(|path| !path.is_root()).collect()
+        self.0.values().flatten().map(|write| &write.path).filter(|path| !path.is_root()).gather()
     }
 
     pub fn has_any_by(&self, is_wanted: impl Fn(Author) -> bool) -> bool {

@@ -16,6 +16,7 @@ use crate::project_dirs::ProjectDirs;
 use crate::protocol::Payload;
 use crate::report::text;
 use crate::session::{self, AgentWork, Named};
+use crate::sorted::Sort;
 use crate::tree::Difference;
 
 #[derive(clap::Args)]
@@ -236,7 +237,7 @@ fn diff(named: &Named, project: Project, as_json: bool) -> Result<String> {
                 .map(|change| (change, false)),
         )
         .collect();
-    all.sort_by_key(|(change, _)| &change.path);
+    all.order_by_key(|(change, _)| &change.path);
     let verb = |change: &Difference| match (change.old, change.new) {
         _ if checkpoint.carried.contains(&change.path) => "carried",
         (None, _) => "added",

@@ -9,6 +9,7 @@ use super::names::Names;
 use super::read::{Read, Reader, check_name};
 use super::{DepScope, Dependency, HookId, Location, Problem, slip_for};
 use crate::path::RepoPath;
+use crate::sorted::Gather;
 use crate::suggest::did_you_mean;
 
 /// One entry as it was written. Either name may be `*`.
@@ -101,7 +102,7 @@ impl Wanted {
                 let message =
                     format!("`{own}` depends on `{typed}`, but there is no such hook{hint}");
                 let problem = self.at.problem(message);
-                let known: BTreeSet<_> = names.hooks().filter(|id| *id != own).map(spelt).collect();
+                let known: BTreeSet<_> = names.hooks().filter(|id| *id != own).map(spelt).gather();
                 return Err(match slip_for(&typed, known) {
                     Some(meant) => problem.with_fix(&typed, &meant),
                     None => problem,

@@ -11,6 +11,7 @@ use serde_saphyr::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::{Location, Problem};
+use crate::sorted::Sort;
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -158,7 +159,7 @@ fn toml_table(table: DeTable) -> Value {
         node: toml_node(value),
     });
     let mut entries: Vec<_> = entries.collect();
-    entries.sort_by_key(|entry| entry.offset);
+    entries.order_by_key(|entry| entry.offset);
     Value::Table(entries)
 }
 

@@ -17,6 +17,7 @@ use crate::old_files::OldFiles;
 use crate::path::as_path;
 use crate::project_dirs::ProjectDirs;
 use crate::sealed::Format;
+use crate::sorted::Gather;
 use crate::stamp::Stamp;
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -82,7 +83,7 @@ impl Question {
                 });
                 Some(Ok(bstr::join(
                     "\0",
-                    today.chain(put_back).collect::<std::collections::BTreeSet<_>>(),
+                    today.chain(put_back).gather::<std::collections::BTreeSet<_>>(),
                 )))
             }
         }

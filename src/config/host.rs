@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::env::Env;
 use crate::project_dirs::WorkTree;
+use crate::sorted::Sort;
 
 pub const PROJECT_FILE: &str = ".claude/settings.json";
 pub const LOCAL_FILE: &str = ".claude/settings.local.json";
@@ -42,7 +43,7 @@ pub fn settings_files(dirs: &[&Path], env: &Env) -> Vec<(Scope, PathBuf)> {
     let drop_ins = std::fs::read_dir(managed.join("managed-settings.d")).into_iter().flatten();
     let mut drop_ins: Vec<_> = drop_ins.flatten().map(|entry| entry.path()).collect();
     drop_ins.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
-    drop_ins.sort();
+    drop_ins.order_by(Ord::cmp);
     let managed = [managed.join("managed-settings.json")].into_iter().chain(drop_ins);
     files.extend(managed.map(|path| (Scope::Managed, path)));
     files

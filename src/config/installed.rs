@@ -11,6 +11,7 @@ use super::paths::{declared_name, search};
 use super::{Location, Plugin, Problem};
 use crate::digest::Hasher;
 use crate::env::Env;
+use crate::sorted::Sort;
 
 /// Claude Code's own plugins, and those given on its command line, have no directory on record.
 const UNRECORDED: [&str; 2] = ["builtin", "inline"];
@@ -202,7 +203,7 @@ impl<'a> InstalledPlugins<'a> {
     /// Of the copies that are installed, this project's, else the user's, else any.
     fn installed(&self, files: &mut Files, installs: &Node) -> Option<PathBuf> {
         let mut installs: Vec<_> = installs.items().iter().collect();
-        installs.sort_by_key(|install| match install.text_of("projectPath").map(Path::new) {
+        installs.order_by_key(|install| match install.text_of("projectPath").map(Path::new) {
             Some(dir) if self.root.starts_with(dir) || Some(dir) == self.session.as_deref() => 0,
             None => 1,
             Some(_) => 2,

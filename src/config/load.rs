@@ -19,6 +19,7 @@ use crate::glob::{GlobError, Markers};
 use crate::old_files::OldFiles;
 use crate::path::RepoPath;
 use crate::project_dirs::ProjectDirs;
+use crate::sorted::Gather;
 
 /// The configuration files that a subdirectory may have.
 pub const FILE_NAMES: &[&str] = &["han.toml", "han.yml", "han-config.yml"];
@@ -137,9 +138,9 @@ pub fn home_of(dirs: &ProjectDirs, name: impl AsRef<Path>) -> PathBuf {
 
 /// The layers of subdirectories, each before those below it.
 fn below(dirs: &ProjectDirs, nested: &[RepoPath], old: &OldFiles) -> Result<Vec<Layer>, Problem> {
-    let nested: BTreeSet<&RepoPath> = nested.iter().collect();
+    let nested: BTreeSet<&RepoPath> = nested.iter().gather();
     let compute = |files: &mut Files| {
-        let parents: BTreeSet<RepoPath> = nested.iter().filter_map(|file| file.parent()).collect();
+        let parents: BTreeSet<RepoPath> = nested.iter().filter_map(|file| file.parent()).gather();
         let (mut layers, mut foreign) = (Vec::new(), BTreeSet::new());
         for dir in parents.into_iter().filter(|dir| !dir.is_root()) {
             if dir.ancestors().any(|above| foreign.contains(&above)) {

@@ -14,6 +14,7 @@ use super::writers::looks_like_writer;
 use super::{Config, DepScope, Hook, HookId, Location, Observe, Problem, Rule};
 use crate::glob::Globs;
 use crate::path::RepoPath;
+use crate::sorted::{Gather, Sort};
 use crate::suggest::did_you_mean;
 
 const MAX_HOOKS: usize = 5000;
@@ -45,7 +46,7 @@ pub struct Merge<'a> {
 impl Merge<'_> {
     /// Takes the layers of each kind weakest first, and a directory's before those below it.
     pub fn run(mut self, mut layers: Vec<Layer>) -> Result<(), Problem> {
-        layers.sort_by_key(|layer| layer.kind);
+        layers.order_by_key(|layer| layer.kind);
         let hooks: Vec<_> =
             layers.iter_mut().map(|layer| std::mem::take(&mut layer.hooks)).collect();
         let mut parts: BTreeMap<HookId, Vec<Part>> = BTreeMap::new();
@@ -69,7 +70,7 @@ impl Merge<'_> {
         }
         let has_command = |part: &Part| !part.layer.kind.overrides() && part.keys.command.is_some();
         let defined = parts.iter().filter(|(_, parts)| parts.iter().any(has_command));
-        let defined: BTreeSet<HookId> = defined.map(|(id, _)| id.clone()).collect();
+        let defined: BTreeSet<HookId> = defined.map(|(id, _)| id.clone()).gather();
         for (id, kind, at) in overrides.into_iter().filter(|(id, ..)| !defined.contains(id)) {
             let is_here = defined.iter().any(|known| known.plugin == id.plugin);
             if (is_here || kind != Kind::UserYaml) && !self.unavailable.contains(&id.plugin) {
@@ -89,7 +90,7 @@ impl Merge<'_> {
                 drafts.insert(id, rules);
             }
         }
-        let hooks = drafts.keys().cloned().collect();
+        let hooks = drafts.keys().cloned().gather();
         self.resolve(drafts, hooks)
     }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::diagnostic::Diagnostic;
 use super::output::{Output, Total};
 use super::{formats, lines, mask, streams};
+use crate::sorted::{Gather, Sort};
 
 #[derive(Clone, Debug, Default)]
 pub struct Parsed {
@@ -41,7 +42,7 @@ impl Parsed {
     }
 
     fn add(&mut self, mut output: Output) {
-        output.found.sort_by_key(|(at, _)| *at);
+        output.found.order_by_key(|(at, _)| *at);
         self.diagnostics.extend(output.found.into_iter().map(|(_, diagnostic)| diagnostic));
         self.totals.append(&mut output.totals);
         self.stopped_early |= output.stopped_early;
@@ -52,14 +53,14 @@ impl Parsed {
 
     /// The files of the diagnostics, and the words in their messages that may be names of files.
     pub fn files(&self) -> BTreeSet<&str> {
-        self.diagnostics.iter().flat_map(Diagnostic::files).collect()
+        self.diagnostics.iter().flat_map(Diagnostic::files).gather()
     }
 }
 
 impl Diagnostic {
     /// Every name in it that may be a file's.
     pub fn files(&self) -> BTreeSet<&str> {
-        let mut files = BTreeSet::from_iter(self.file.as_deref());
+        let mut files: BTreeSet<_> = self.file.as_deref().into_iter().gather();
         files.extend(mask::file_names(&self.name).map(|name| name.as_str()));
         files.extend(mask::file_names(&self.message).map(|name| name.as_str()));
         files

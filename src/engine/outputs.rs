@@ -12,6 +12,7 @@ use crate::glob::Matcher;
 use crate::graph::Node;
 use crate::path::{self, RepoPath};
 use crate::project_dirs::{WorkTree, is_jj_workspace};
+use crate::sorted::Sort;
 use crate::stamp::Stamp;
 use crate::tools;
 use crate::tree::FileHasher;
@@ -27,7 +28,7 @@ pub struct Outputs {
 
 impl Outputs {
     pub fn new(mut list: Vec<Output>) -> Self {
-        list.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        list.order_by(|a, b| a.path.cmp(&b.path));
         list.dedup();
         Self { files: list.into(), installed: None }
     }

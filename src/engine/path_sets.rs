@@ -8,6 +8,7 @@ use crate::config::Observe;
 use crate::fingerprint::{Fingerprinter, Observed};
 use crate::graph::{Graph, Node, NodeId};
 use crate::observe::{Coverage, PathSet, Record};
+use crate::sorted::Gather;
 use crate::tree;
 
 /// How many lists a server is asked for at once.
@@ -59,7 +60,7 @@ pub fn learn_from(cache: &Cache, fingerprinter: &Fingerprinter, graph: &Graph, a
         let mut sets = decode(key.map(|key| cache.path_sets(key)).unwrap_or_default(), node);
         // Which of several is the right one shows only once the dependencies are settled.
         if sets.len() > 1 {
-            let reads: BTreeSet<_> = sets.iter().flat_map(|set| set.reads()).collect();
+            let reads: BTreeSet<_> = sets.iter().flat_map(|set| set.reads()).gather();
             sets = vec![PathSet::new(reads, Coverage::Beyond, &node.dir).into()];
         }
         if let Some(set) = sets.pop() {

@@ -14,6 +14,7 @@ use crate::config::Observe;
 use crate::fingerprint::Cause;
 use crate::graph::Graph;
 use crate::prose::list;
+use crate::sorted::Gather;
 use crate::tree::{ScanError, Tree};
 
 /// Nodes run out of attempts long before this, unless someone else keeps changing the tree.
@@ -79,10 +80,10 @@ impl Project {
         warnings.extend(cache.into_iter().flat_map(|cache| cache.finish(&in_use)));
         discard(request, build_log);
         let rewritten: BTreeSet<_> =
-            verdicts.iter().flat_map(|verdict| &verdict.attempts.rewrote).cloned().collect();
+            verdicts.iter().flat_map(|verdict| &verdict.attempts.rewrote).cloned().gather();
         let changes = first_tree.changes(&self.disk.tree()).into_iter().map(|change| change.path);
         Ok(Run {
-            also_changed: changes.filter(|path| !rewritten.contains(path)).collect(),
+            also_changed: changes.filter(|path| !rewritten.contains(path)).gather(),
             rewritten,
             changed,
             outcomes: verdicts.into_iter().map(last_word).collect(),
@@ -175,7 +176,7 @@ fn last_word(verdict: Verdict) -> Outcome {
 fn unstable(verdicts: &[Verdict]) -> Option<String> {
     let unstable = || verdicts.iter().filter(|verdict| verdict.attempts.is_unstable);
     unstable().next()?;
-    let files: BTreeSet<_> = unstable().flat_map(|verdict| &verdict.attempts.moved).collect();
+    let files: BTreeSet<_> = unstable().flat_map(|verdict| &verdict.attempts.moved).gather();
     let is_involved = |it: &&Verdict| {
         let mut written = it.attempts.rewrote.iter().chain(it.outputs.iter().map(|it| &it.path));
         it.attempts.is_unstable || written.any(|file| files.contains(file))

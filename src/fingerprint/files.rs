@@ -6,6 +6,7 @@ use crate::digest::{Digest, Hasher};
 use crate::glob::Matcher;
 use crate::graph::NodeId;
 use crate::path::{self, RepoPath};
+use crate::sorted::Gather;
 use crate::tree::{Kind, Lookup};
 
 pub struct FileList {
@@ -167,7 +168,7 @@ impl Fingerprinter<'_> {
         let stems = matcher.stems();
         let around = holders.iter().flat_map(RepoPath::ancestors);
         let around = around.filter(|dir| stems.iter().any(|stem| stem.contains(dir)));
-        for dir in around.collect::<std::collections::BTreeSet<_>>() {
+        for dir in around.gather::<std::collections::BTreeSet<_>>() {
             self.hash_configuration(&dir, matcher, &mut into.tree);
         }
     }

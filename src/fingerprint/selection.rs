@@ -10,6 +10,7 @@ use super::manifest::{Kind, Part};
 use crate::digest::{Digest, Hasher};
 use crate::glob::Matcher;
 use crate::path::{self, RepoPath};
+use crate::sorted::Gather;
 use crate::tools::python::{ENVIRONMENTS, MANAGED_LOCKFILE};
 use crate::tools::{self, holds_no_sources};
 use crate::tree::{Lookup, links_on_the_way};
@@ -76,7 +77,7 @@ impl Fingerprinter<'_> {
             });
             let around = holders.iter().flat_map(RepoPath::ancestors);
             let around = around.filter(|dir| stems.iter().any(|stem| stem.contains(dir)));
-            for dir in around.collect::<BTreeSet<_>>() {
+            for dir in around.gather::<BTreeSet<_>>() {
                 self.hash_configuration(&dir, matcher, &mut hasher);
             }
             Matches { digest: hasher.finish(), count, incomplete }

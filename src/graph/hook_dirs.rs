@@ -10,6 +10,7 @@ use super::dir_test::{self, DirTestAnswers, Question};
 use crate::config::{Hook, HookId, Nested, Rule};
 use crate::glob::{Names, Step};
 use crate::path::RepoPath;
+use crate::sorted::Sort;
 use crate::tree::{Entry, Found, Lookup};
 
 pub struct HookDir<'a> {
@@ -110,7 +111,7 @@ fn marked<'a>(
             hook_dirs.push(HookDir { dir: dir.clone(), hook, markers });
         }
     }
-    hook_dirs.sort_by(|a, b| a.dir.cmp(&b.dir));
+    hook_dirs.order_by(|a, b| a.dir.cmp(&b.dir));
     hook_dirs.dedup_by(|later, kept| {
         later.dir == kept.dir && {
             kept.markers.append(&mut later.markers);

@@ -34,6 +34,7 @@ pub use self::spec::{Reading, Spec};
 use crate::config::{Config, Hook, HookId, Observe, Problem};
 use crate::glob::Matcher;
 use crate::path::RepoPath;
+use crate::sorted::Gather;
 use crate::tools::Calls;
 use crate::tree::{Disk, Tree};
 
@@ -178,7 +179,7 @@ impl Graph {
             by_hook.insert(id.clone(), nodes.collect());
         }
         let territory = |id| Territory::new(&context.config.hooks[id], context.config);
-        let territories = hooks.iter().map(|&id| (id.clone(), territory(id))).collect();
+        let territories = hooks.iter().map(|&id| (id.clone(), territory(id))).gather();
         let (order, rank, writers) = Default::default();
         let mut graph =
             Self { dag, by_hook, territories, order, rank, writers, packages, dir_tests, warnings };

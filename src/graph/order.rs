@@ -12,6 +12,7 @@ use super::{Edge, Graph, GraphError, NodeId};
 use crate::config::Problem;
 use crate::glob::Region;
 use crate::path;
+use crate::sorted::Sort;
 
 /// The most nodes of a cycle that its error names.
 const MAX_NAMED: usize = 20;
@@ -35,7 +36,7 @@ impl Graph {
                 self[node].matcher().iter().flat_map(|own| own.regions()).collect();
             self.writers.0.extend(regions.into_iter().map(|region| (region, node)));
         }
-        self.writers.0.sort_by(|a, b| a.0.stem.cmp(&b.0.stem));
+        self.writers.0.order_by(|a, b| a.0.stem.cmp(&b.0.stem));
         for node in self.dag.node_indices() {
             let regions: Vec<_> =
                 self[node].matcher().iter().flat_map(|own| own.regions()).collect();

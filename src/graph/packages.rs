@@ -11,6 +11,7 @@ use super::{GraphContext, Reading, Spec};
 use crate::digest::{Digest, Hasher};
 use crate::glob::Names;
 use crate::path::RepoPath;
+use crate::sorted::Sort;
 use crate::tree::{FileHasher, Lookup};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,7 +54,7 @@ impl Packages {
             }
         }
         for links in &mut packages.links {
-            links.sort_unstable_by_key(|link| (&packages.dirs[link.to], !link.is_sure));
+            links.order_by_key(|link| (&packages.dirs[link.to], !link.is_sure));
             links.dedup_by_key(|link| link.to);
         }
         Self { inferred, ..packages }
@@ -125,7 +126,7 @@ impl Packages {
             let mut cycles = Cycles { members: Vec::new(), of_package: vec![0; self.dirs.len()] };
             for component in components {
                 let mut members: Vec<_> = component.into_iter().map(NodeIndex::index).collect();
-                members.sort_unstable_by_key(|&at| &self.dirs[at]);
+                members.order_by_key(|&at| &self.dirs[at]);
                 members.iter().for_each(|&at| cycles.of_package[at] = cycles.members.len());
                 cycles.members.push(members);
             }

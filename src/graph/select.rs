@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::{Graph, GraphError, NodeId};
 use crate::config::{Config, Dependency, Hook, HookId};
 use crate::path::RepoPath;
+use crate::sorted::Gather;
 use crate::suggest::did_you_mean;
 
 #[derive(Clone)]
@@ -75,7 +76,7 @@ impl Selection<'_> {
         let of_event = config.hooks.keys().filter(|id| self.answered_by(id, config));
         let hooks = |id| config.hooks[id].iter().map(|rule| &rule.hook);
         let commands: BTreeSet<_> =
-            pending.iter().flat_map(|&id| hooks(id)).map(|hook| &hook.command).collect();
+            pending.iter().flat_map(|&id| hooks(id)).map(|hook| &hook.command).gather();
         let is_duplicate = |id| hooks(id).any(|hook| commands.contains(&hook.command));
         pending.extend(of_event.filter(|&id| self.targets.is_empty() || is_duplicate(id)));
         let mut found = BTreeSet::new();

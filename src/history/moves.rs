@@ -12,6 +12,7 @@ use super::git::Git;
 use crate::env::Env;
 use crate::path::as_path;
 use crate::project_dirs::ProjectDirs;
+use crate::sorted::Gather;
 
 /// How many branches are remembered, and how many commits of one session are followed.
 const MAX_COMMITS: usize = 500;
@@ -74,7 +75,7 @@ impl SessionStart {
             let names = git.output(&["diff", "--name-only", "-z", "--no-renames", &range, "--"]);
             let names = names.unwrap_or_default();
             let names = names.split_str("\0").filter(|name| !name.is_empty());
-            let files = names.map(|name| git.tree.top.join(as_path(name))).collect();
+            let files = names.map(|name| git.tree.top.join(as_path(name))).gather();
             Brought { commit: Commit { git: git.clone(), id }, files, is_by_reset }
         });
         brought.filter(|brought| !brought.files.is_empty()).collect()
@@ -127,7 +128,7 @@ impl SessionStart {
         }
         let entries = reflog.iter().filter_map(|line| line.split_once(' '));
         let made: BTreeSet<_> =
-            entries.filter(|(_, action)| makes_commit(action)).map(|(id, _)| id).collect();
+            entries.filter(|(_, action)| makes_commit(action)).map(|(id, _)| id).gather();
         let unshared = recent(&["--remotes", "FETCH_HEAD"]);
         commits.retain(|line| made.contains(line[0].as_str()) || unshared.contains(line));
         commits

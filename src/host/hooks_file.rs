@@ -13,6 +13,7 @@ use super::text::Text;
 use crate::config::Config;
 use crate::env::Env;
 use crate::path::show;
+use crate::sorted::Sort;
 
 /// What shows that a plugin is han's to replace.
 pub const WRITTEN_BY_HAN: &str = "// Written by `han init";
@@ -198,7 +199,7 @@ fn json_files_beside(file: &Path) -> Vec<PathBuf> {
     let entries = file.parent().and_then(|dir| dir.read_dir().ok()).into_iter().flatten();
     let mut files: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
     files.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
-    files.sort();
+    files.order_by(Ord::cmp);
     files
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::entry::{Entry, HanCall, takes_matcher};
 use crate::config::event_table::implied_by;
 use crate::config::{Config, Hook, HookId, Matcher, find_plugin};
+use crate::sorted::Sort;
 
 /// Any tool of an MCP server.
 const MCP_TOOLS: &str = "mcp__.*";
@@ -79,7 +80,7 @@ pub fn of<'a, 'e>(config: &'a Config, entries: impl Iterator<Item = &'e Entry>) 
             }
         }
     }
-    needs.sort_by_key(|need| need.event);
+    needs.order_by_key(|need| need.event);
     needs
 }
 

@@ -9,6 +9,7 @@ use super::scripts::Script;
 use super::survey::{dir_of, has_ending};
 use super::{Check, Found, Survey, literal, recipe};
 use crate::path::RepoPath;
+use crate::sorted::Gather;
 use crate::tools::{self, Calls, Job, Tool};
 
 const CODE: [&str; 8] = [".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"];
@@ -54,7 +55,7 @@ pub fn detect(survey: &Survey, found: &mut Found) {
     let scripts = packages.values().flat_map(|package| {
         TEST_SCRIPTS.iter().filter_map(|name| Script::find(&package.json, name))
     });
-    let watching = scripts.filter(Script::watches_unless_in_ci).map(|it| it.name).collect();
+    let watching = scripts.filter(Script::watches_unless_in_ci).map(|it| it.name).gather();
     let mut detector =
         Detector { survey, packages: &packages, found, has_references, upstream, watching };
     let has_builds = detector.builds();
@@ -190,7 +191,7 @@ impl<'a> Detector<'a> {
         };
         let outputs =
             built.iter().flat_map(|(it, _)| &it.built_into).filter(|it| !holds_sources(it));
-        let outputs: BTreeSet<_> = outputs.map(|name| format!("{name}/**")).collect();
+        let outputs: BTreeSet<_> = outputs.map(|name| format!("{name}/**")).gather();
         let Some((model, check)) = built.first().cloned() else { return false };
         let check = Check {
             comment: Some("Other packages import these from their build output."),
@@ -260,7 +261,7 @@ impl<'a> Detector<'a> {
     fn linter(&self, package: &Package, tool: &Tool) -> Option<Check> {
         let made = ["dist", "build", "coverage", ".next"].into_iter();
         let made = made.filter(|name| self.survey.is_ignored(&package.dir.join(name)));
-        let mut skipped: BTreeSet<_> = made.map(|name| format!("**/{name}")).collect();
+        let mut skipped: BTreeSet<_> = made.map(|name| format!("**/{name}")).gather();
         skipped.extend(self.survey.foreign_in(&package.dir, &CODE));
         skipped.remove("**/.claude");
         let options = skipped.iter().map(|dir| recipe::exclude(tool.check(), &format!("{dir}/**")));

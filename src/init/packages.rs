@@ -8,6 +8,7 @@ use super::survey::dir_of;
 use super::{Survey, literal};
 use crate::graph::upstream::{self, Manifests, manifest};
 use crate::path::RepoPath;
+use crate::sorted::Gather;
 use crate::tools::{self, Tool};
 
 /// The package managers for package.json, each with the files that show that a project uses it.
@@ -35,12 +36,11 @@ pub type Packages = BTreeMap<RepoPath, Package>;
 pub fn find(survey: &Survey, notes: &mut Vec<String>) -> Packages {
     let files = survey.named(&["package.json", "pnpm-workspace.yaml", "lerna.json"]);
     let parsed = files.map(|it| (it.clone(), upstream::parse(it, survey.text(it).as_bytes())));
-    let manifests: Manifests = parsed.collect();
+    let manifests: Manifests = parsed.gather();
     let homes = upstream::npm_workspaces(&manifests);
-    let used: BTreeSet<_> =
-        upstream::resolve(&manifests).upstream.into_values().flatten().collect();
+    let used: BTreeSet<_> = upstream::resolve(&manifests).upstream.into_values().flatten().gather();
     let workspaces: BTreeSet<_> =
-        homes.iter().filter(|(dir, home)| dir != home).map(|it| it.1).collect();
+        homes.iter().filter(|(dir, home)| dir != home).map(|it| it.1).gather();
 
     let mut packages = Packages::new();
     for file in survey.named(&["package.json"]) {
@@ -92,7 +92,7 @@ fn built_into(survey: &Survey, dir: &RepoPath, json: &Value) -> BTreeSet<String>
     let paths = entry_points(json, &["main", "module", "types", "typings", "exports"]);
     let names = paths.into_iter().filter_map(top_dir);
     let empty = names.filter(|name| survey.files_in(&dir.join(name)).next().is_none());
-    empty.map(|name| literal(name.as_bytes())).collect()
+    empty.map(|name| literal(name.as_bytes())).gather()
 }
 
 impl Package {

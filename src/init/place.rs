@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::survey::dir_of;
 use super::{Check, Survey, literal, quote, scripts};
 use crate::path::{RepoPath, show};
+use crate::sorted::Gather;
 
 pub struct Hook {
     /// The check's own, unless another form of the check has that.
@@ -78,7 +79,7 @@ fn share_later_directories(survey: &Survey, hooks: &mut [Hook]) {
             let test = scripts::Test::new(script, &[]);
             !hook.markers.iter().any(|marker| test.keeps(&survey.text(marker)))
         };
-        let rival_scripts = scripts.filter(is_unused).collect();
+        let rival_scripts = scripts.filter(is_unused).gather();
         hooks[at].is_closed = is_closed;
         hooks[at].rival_scripts = rival_scripts;
     }
@@ -96,11 +97,11 @@ pub struct Place {
 impl Place {
     pub fn of(survey: &Survey, hook: &Hook) -> Self {
         let Hook { check, markers, .. } = hook;
-        let dirs: BTreeSet<_> = markers.iter().map(dir_of).collect();
+        let dirs: BTreeSet<_> = markers.iter().map(dir_of).gather();
         if dirs.iter().all(RepoPath::is_root) {
             return Self::default();
         }
-        let names: BTreeSet<_> = markers.iter().map(|marker| show(marker.name())).collect();
+        let names: BTreeSet<_> = markers.iter().map(|marker| show(marker.name())).gather();
         let names: Vec<_> = names.iter().map(String::as_str).collect();
         if hook.is_closed {
             // A marker cannot name one directory below the root.
@@ -137,7 +138,7 @@ impl Place {
             dir_test = Some(format!("{earlier}! {}", test.command()));
         }
 
-        let holders: BTreeSet<_> = dirs.iter().flat_map(RepoPath::ancestors).collect();
+        let holders: BTreeSet<_> = dirs.iter().flat_map(RepoPath::ancestors).gather();
         let mut by_region: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for marker in others {
             let shunned = survey.shunned(&dir_of(marker)).filter(|dir| !holders.contains(dir));

@@ -8,6 +8,7 @@ use super::survey::{dir_of, has_ending};
 use super::{Check, Found, Survey, quote, recipe};
 use crate::graph::upstream::manifest::{entries, strings};
 use crate::path::{RepoPath, show};
+use crate::sorted::Gather;
 use crate::tools::{self, Tool};
 
 /// What makes a directory a project, the best marker first.
@@ -44,7 +45,7 @@ struct Projects<'a> {
 
 fn projects<'a>(survey: &'a Survey, notes: &mut Vec<String>) -> Projects<'a> {
     let mut all = BTreeMap::new();
-    for dir in survey.named(&MARKERS).map(dir_of).collect::<BTreeSet<_>>() {
+    for dir in survey.named(&MARKERS).map(dir_of).gather::<BTreeSet<_>>() {
         let files: Vec<_> = MARKERS.iter().filter(|name| survey.has(&dir, name)).collect();
         if survey.shunned(&dir).is_none() && survey.sources(&dir, &PYTHON).next().is_some() {
             let marker = dir.join(files[0]);
@@ -270,7 +271,7 @@ impl Projects<'_> {
         }
         let is_member = |it: &&RepoPath| *it == dir || dir.contains(it) && !self.stands_alone(it);
         let members = self.all.keys().filter(is_member);
-        let roots: BTreeSet<_> = members.flat_map(|it| self.source_roots(it, dir)).collect();
+        let roots: BTreeSet<_> = members.flat_map(|it| self.source_roots(it, dir)).gather();
         if roots.is_empty() { [".".into()].into() } else { roots }
     }
 
@@ -294,7 +295,7 @@ impl Projects<'_> {
         let packages = self.survey.sources(member, &["/__init__.py"]).map(dir_of);
         let packages =
             packages.filter(|it| dir_of(it) == *member && !it.name().starts_with(b"test"));
-        packages.map(|package| word(&package)).collect()
+        packages.map(|package| word(&package)).gather()
     }
 
     fn pytest(&self, dir: &RepoPath) -> Option<Check> {
@@ -321,7 +322,7 @@ impl Projects<'_> {
             return None;
         }
         if !lists_tests(project) {
-            let nested = nested.into_iter().filter_map(owner).collect::<BTreeSet<_>>();
+            let nested = nested.into_iter().filter_map(owner).gather::<BTreeSet<_>>();
             let nested = nested.iter().map(|it| format!("--ignore={}", show(&it.relative_to(dir))));
             let foreign = self
                 .survey

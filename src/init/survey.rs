@@ -10,6 +10,7 @@ use crate::env::Env;
 use crate::graph::upstream::manifest;
 use crate::path::RepoPath;
 use crate::project_dirs::ProjectDirs;
+use crate::sorted::Gather;
 use crate::tools;
 use crate::tree::{Dir, Kind, Preview, ScanError};
 
@@ -79,7 +80,7 @@ impl Survey {
         let outermost = |file: &RepoPath| file.ancestors().skip(1).filter(is_foreign).last();
         let unlisted = survey.checkouts.iter().map(|dir| dir.join(".git"));
         let paths = survey.files.iter().cloned().chain(unlisted);
-        survey.foreign = paths.filter_map(|path| outermost(&path)).collect();
+        survey.foreign = paths.filter_map(|path| outermost(&path)).gather();
 
         let is_recipe = |file: &&RepoPath| {
             file.bytes().starts_with(b".github/workflows/") || is_one_of(file.bytes(), &RECIPES)
@@ -178,7 +179,7 @@ impl Survey {
                 format!("**/{}", literal(it.name()))
             }
         });
-        names.collect::<BTreeSet<_>>().into_iter().collect()
+        names.gather::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// Patterns that take out the directories that a tool will make in `dir`, unless git does.

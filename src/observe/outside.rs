@@ -10,6 +10,7 @@ use crate::digest::Hasher;
 use crate::env::Env;
 use crate::path::as_path;
 use crate::process::trace::{Found, Touch};
+use crate::sorted::Gather;
 use crate::stamp::Stamp;
 use crate::tools::stores;
 
@@ -72,7 +73,7 @@ impl<'a> Surroundings<'a> {
         // A project in /usr/src still has the system around it, but one in ~/go has its neighbours.
         let is_system = |dir: &Path| SYSTEM.iter().any(|system| dir == Path::new(system));
         dirs.retain(|dir| is_system(dir) || !holds_home(dir) && !root.starts_with(dir));
-        Self { root, home, temporary, summarised: dirs.into_iter().collect() }
+        Self { root, home, temporary, summarised: dirs.into_iter().gather() }
     }
 
     pub fn class(&self, touch: &Touch) -> Class {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::digest::{Digest, Hasher};
 use crate::path::RepoPath;
+use crate::sorted::Gather;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Read {
@@ -40,7 +41,7 @@ pub struct PathSet {
 impl PathSet {
     /// `dir` is the node's.
     pub fn new(reads: BTreeSet<Read>, coverage: Coverage, dir: &RepoPath) -> Self {
-        let subtrees: BTreeSet<_> = reads.iter().filter_map(|read| subtree(read, dir)).collect();
+        let subtrees: BTreeSet<_> = reads.iter().filter_map(|read| subtree(read, dir)).gather();
         let reads = postcard::to_stdvec(&reads).unwrap_or_default();
         let digest = Hasher::new("path set").number(coverage as u64).bytes(&reads).finish();
         Self { coverage, reads: reads.into(), subtrees: subtrees.into_iter().collect(), digest }

@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 
 use super::events::Event;
 use crate::config::{Matcher, Trigger};
+use crate::sorted::Sort;
 
 /// In bytes. The payload of an edit holds the whole file, more than once.
 pub const MAX_PAYLOAD: usize = 256 << 20;
@@ -249,7 +250,7 @@ fn edited(fields: &Fields) -> Vec<String> {
     let mut paths: Vec<_> =
         input.text("file_path").or(input.text("notebook_path")).into_iter().collect();
     paths.extend(input.objects("edits").filter_map(|edit| edit.text("file_path")));
-    paths.sort();
+    paths.order_by(Ord::cmp);
     paths.dedup();
     paths
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::digest::Digest;
 use crate::env::Env;
 use crate::project_dirs::ProjectDirs;
+use crate::sorted::Sort;
 
 const PREFIX: &str = "han-sandbox-";
 /// A sandbox never takes the last of a disk, which the real work may need.
@@ -25,7 +26,7 @@ impl Scratch {
     pub fn choose(env: &Env, dirs: &ProjectDirs) -> io::Result<Self> {
         let device = |dir: &Path| dir.metadata().map(|meta| meta.dev()).ok();
         let mut parents = vec![Path::new("/tmp"), Path::new("/var/tmp")];
-        parents.sort_by_key(|parent| device(parent) != device(&dirs.root));
+        parents.order_by_key(|parent| device(parent) != device(&dirs.root));
         let top = dirs.top();
         let parent = (env.path("TMPDIR").into_iter().chain(parents))
             .filter_map(|parent| parent.canonicalize().ok())

@@ -14,6 +14,7 @@ use crate::env::Env;
 use crate::history::{Git, SessionStart};
 use crate::path::RepoPath;
 use crate::project_dirs::ProjectDirs;
+use crate::sorted::Gather;
 use crate::tree::Disk;
 
 /// A checkpoint, as a command line names it.
@@ -123,7 +124,7 @@ impl AgentWork {
             return Vec::new();
         }
         let writes = Writes::since(&project.disk.dirs, checkpoint.taken);
-        let paths: BTreeSet<_> = now.keys().chain(checkpoint.config.keys()).collect();
+        let paths: BTreeSet<_> = now.keys().chain(checkpoint.config.keys()).gather();
         let content =
             |digest: Option<&Digest>| digest.map(|&digest| Content { kind: Kind::File, digest });
         let is_own = |&path: &&RepoPath| {
@@ -139,9 +140,9 @@ impl AgentWork {
 
     /// The hooks that have been removed or switched off since the checkpoint, by whichever file.
     pub(super) fn lost_hooks(&self, config: &Config) -> BTreeSet<HookId> {
-        let now: BTreeSet<_> = config.active().collect();
+        let now: BTreeSet<_> = config.active().gather();
         let then = self.checkpoint.iter().flat_map(|checkpoint| &checkpoint.hooks);
-        then.filter(|id| !now.contains(id)).cloned().collect()
+        then.filter(|id| !now.contains(id)).cloned().gather()
     }
 }
 
@@ -157,5 +158,5 @@ pub(super) fn config_files(disk: &Disk, config: &Config) -> BTreeMap<RepoPath, D
         let seen = tree.content(path.bytes()).filter(|content| content.kind != Kind::Link);
         Some((path, seen.or_else(|| Content::of_file(file))?.digest))
     };
-    config.files.iter().filter_map(|file| digest(file)).collect()
+    config.files.iter().filter_map(|file| digest(file)).gather()
 }

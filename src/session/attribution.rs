@@ -7,6 +7,7 @@ use crate::checkpoint::{self, Activity, Author, Blobs, Checkpoints, Snapshots, W
 use crate::content::Content;
 use crate::history::{Brought, Commit, Git, SessionStart};
 use crate::path::RepoPath;
+use crate::sorted::Gather;
 use crate::stamp::Stamp;
 use crate::tree::{Difference, Disk, Lookup};
 
@@ -87,10 +88,10 @@ impl Attribution<'_> {
         // Another process may have seen a later state while this one waited for the lock. Its news
         // would then be logged here as a change back.
         let paths: BTreeSet<_> =
-            seen.iter().chain(&contradicted).map(|change| change.path.clone()).collect();
+            seen.iter().chain(&contradicted).map(|change| change.path.clone()).gather();
         let tree = self.disk.rescan(&Vec::from_iter(paths), true).ok()?;
         let mut changes = self.snapshots.changes(activity.snapshot?, &tree)?.to_vec();
-        let known: BTreeSet<_> = changes.iter().map(|change| change.path.clone()).collect();
+        let known: BTreeSet<_> = changes.iter().map(|change| change.path.clone()).gather();
         for Difference { path, old, .. } in contradicted {
             let new = tree.content(path.bytes());
             if old != new && !known.contains(&path) {

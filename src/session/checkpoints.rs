@@ -18,6 +18,7 @@ use crate::graph::{Graph, Selection};
 use crate::history::{self, Commit, Git, SessionStart};
 use crate::path::RepoPath;
 use crate::project_dirs::ProjectDirs;
+use crate::sorted::Gather;
 use crate::tree::{self, Disk, Lookup};
 
 /// Whether the checks of `event` are filtered by checkpoint. Those that prepare a session have no
@@ -55,7 +56,7 @@ fn keep_uncommitted(disk: &Disk, activity: &mut Activity) -> Option<String> {
             Git::of(&disk.dirs, &disk.env).and_then(|git| Some(Commit { id: git.head()?, git }));
         activity.uncommitted = head.and_then(|head| {
             let files = history::uncommitted(&head, disk.root(), &tree)?;
-            Some((head.id, files.into_iter().collect()))
+            Some((head.id, files.into_iter().gather()))
         });
     }
     let (commit, files) = activity.uncommitted.clone().map_or_else(
@@ -76,7 +77,7 @@ fn keep_uncommitted(disk: &Disk, activity: &mut Activity) -> Option<String> {
 fn keep_ignored(project: &Project, graph: &Graph) -> BTreeMap<RepoPath, Content> {
     let (root, tree) = (project.disk.root(), project.disk.tree());
     let mut files: BTreeSet<_> =
-        project.config.files.iter().filter_map(|file| RepoPath::below(root, file)).collect();
+        project.config.files.iter().filter_map(|file| RepoPath::below(root, file)).gather();
     files.retain(|file| matches!(tree.lookup(file.bytes()), Lookup::Hidden));
     for matcher in graph.order().iter().filter_map(|&node| graph[node].matcher()) {
         files.extend(tree.ignored_literals(&matcher).cloned());
@@ -84,7 +85,7 @@ fn keep_ignored(project: &Project, graph: &Graph) -> BTreeMap<RepoPath, Content>
     let hasher = tree::FileHasher::new(&project.disk, false);
     let regular = files.into_iter().filter(|file| !file.on(root).is_symlink());
     let ignored: BTreeMap<_, _> =
-        regular.filter_map(|file| Some((file.clone(), hasher.file(&file.on(root))?))).collect();
+        regular.filter_map(|file| Some((file.clone(), hasher.file(&file.on(root))?))).gather();
     Blobs::new(&project.disk.dirs, Vec::new())
         .keep_files(root, ignored.iter().map(|(file, &content)| (file, content)));
     ignored
@@ -108,7 +109,7 @@ pub fn capture(
     let (mut checkpoint, (graph, mut states)) = (checkpoint?, states?);
     checkpoint.ignored = keep_ignored(project, &graph);
     checkpoint.config = config_files(&project.disk, &project.config);
-    checkpoint.hooks = project.config.active().cloned().collect();
+    checkpoint.hooks = project.config.active().cloned().gather();
     if let Some(ended) = ended {
         let touched =
             ended.node_states.and_then(|id| NodeStates::load(dirs, id)).unwrap_or_default();

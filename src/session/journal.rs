@@ -12,6 +12,7 @@ use crate::checkpoint::{self, EXPIRY};
 use crate::history::SessionStart;
 use crate::project_dirs::ProjectDirs;
 use crate::sealed::{self, Format};
+use crate::sorted::Gather;
 
 const FORMAT: Format = Format("han session 2");
 const FIRST_FORMAT: Format = Format("han session 1");
@@ -48,10 +49,10 @@ impl Journal {
         type FirstBlocks = BTreeMap<Option<String>, (Vec<u64>, Vec<u64>, u32, u64)>;
         let (started, roots, agents, told): (_, _, FirstBlocks, _) = FIRST_FORMAT.load(path)?;
         let agents = agents.into_iter().map(|(agent, (failures, reported, in_turn, counted))| {
-            let failures = failures.into_iter().map(|id| (id, 0)).collect();
+            let failures = failures.into_iter().map(|id| (id, 0)).gather();
             (agent, Blocks { failures, reported, in_turn, counted })
         });
-        Some(Self { started, roots, agents: agents.collect(), told, ..Self::default() })
+        Some(Self { started, roots, agents: agents.gather(), told, ..Self::default() })
     }
 
     /// Changes the journal while no other process can. A change that changes nothing takes no lock

@@ -12,6 +12,7 @@ use super::roots::is_project;
 use crate::checkpoint::{self, Activity, AgentId, Author, CallKind, Checkpoints, Snapshots};
 use crate::engine::{self, Project, ScanScope};
 use crate::project_dirs::ProjectDirs;
+use crate::sorted::Gather;
 use crate::tree::Disk;
 
 impl Session<'_> {
@@ -89,7 +90,7 @@ impl Session<'_> {
         // The session answers for a subagent's work tree once that subagent has finished.
         let is_new_tree = journal.started.is_some() && !journal.roots.contains_key(&here.root);
         let mut owners: BTreeSet<_> =
-            is_new_tree.then_some(&main).into_iter().chain([who]).collect();
+            is_new_tree.then_some(&main).into_iter().chain([who]).gather();
         owners.retain(|who| self.needs_checkpoint(here, who, &journal));
         let mut taken = Ok(());
         if !owners.is_empty() {

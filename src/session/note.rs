@@ -6,6 +6,7 @@ use super::call::{Purpose, Session};
 use super::log::{Entry, Log, MAX_LISTED, Node};
 use crate::blame::{Blame, Blames};
 use crate::engine::{Run, Status};
+use crate::sorted::Sort;
 
 impl Entry {
     pub(super) fn add_run(&mut self, run: &Run, blames: &Blames) {
@@ -22,7 +23,7 @@ impl Entry {
                 outcomes.push((outcome, has_run));
             }
         }
-        outcomes.sort_by_key(|(outcome, _)| outcome.status);
+        outcomes.order_by_key(|(outcome, _)| outcome.status);
         outcomes.truncate(MAX_LISTED.saturating_sub(self.nodes.len()));
         self.nodes.extend(outcomes.into_iter().map(|(outcome, ran)| Node {
             id: outcome.id.to_string(),

@@ -6,6 +6,7 @@ use super::command::{Command, Failure};
 use super::flow::Flow;
 use super::parser::MAX_DEPTH;
 use super::slots::{self, Template};
+use crate::sorted::Gather;
 
 pub struct Script {
     /// Every simple command, in the order in which they are written.
@@ -22,7 +23,7 @@ impl Script {
     pub fn parse(text: &str) -> Self {
         let (marked, slots) = slots::mark(text);
         let Flow { mut commands, variables, mut shared, .. } = Flow::of(&marked, slots);
-        let functions = BTreeSet::from_iter(shared.functions);
+        let functions: BTreeSet<_> = shared.functions.into_iter().gather();
         for command in &mut commands {
             command.delegates |= functions.contains(command.program());
             let is_examined = match command.failure {

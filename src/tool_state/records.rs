@@ -9,6 +9,7 @@ use crate::digest::Digest;
 use crate::glob::Names;
 use crate::path::RepoPath;
 use crate::sealed::Format;
+use crate::sorted::Gather;
 use crate::stamp::Stamp;
 use crate::tools;
 use crate::tree::Lookup;
@@ -56,7 +57,7 @@ impl Records {
             let stamp = Stamp::of(&record.on(context.disk.root())).number();
             (record, stamp)
         };
-        let left: Left = (outputs, find(context, self.patterns).into_iter().map(stamp).collect());
+        let left: Left = (outputs, find(context, self.patterns).into_iter().map(stamp).gather());
         let _ = FORMAT.save(&context.state_file("records", context.node), &left);
     }
 }

@@ -13,6 +13,7 @@ use std::time::{Duration, SystemTime};
 use super::context::NodeContext;
 use crate::digest::Digest;
 use crate::sealed::{self, Format};
+use crate::sorted::Gather;
 use crate::tools::{self, Call, SharedDir};
 
 const FORMAT: Format = Format("han builds 1");
@@ -137,7 +138,7 @@ fn idle_users(own: &Path) -> Option<Times> {
     let entries = std::fs::read_dir(own.parent()?).ok()?.flatten();
     let others: Vec<_> = entries.map(|entry| entry.path()).filter(|path| path != own).collect();
     let is_idle = |path: &PathBuf| File::open(path).is_ok_and(|file| file.try_lock().is_ok());
-    others.iter().all(is_idle).then(|| others.into_iter().filter_map(with_time).collect())
+    others.iter().all(is_idle).then(|| others.into_iter().filter_map(with_time).gather())
 }
 
 fn own_packages(lockfile: &Path) -> BTreeSet<String> {
@@ -145,5 +146,5 @@ fn own_packages(lockfile: &Path) -> BTreeSet<String> {
         tools::read::text(lockfile).and_then(|text| text.parse().ok()).unwrap_or_default();
     let packages = lock.get("package").and_then(|list| list.as_array()).into_iter().flatten();
     let own = packages.filter(|package| package.get("source").is_none());
-    own.filter_map(|package| Some(package.get("name")?.as_str()?.to_owned())).collect()
+    own.filter_map(|package| Some(package.get("name")?.as_str()?.to_owned())).gather()
 }

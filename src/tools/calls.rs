@@ -9,6 +9,7 @@ use super::entry::{Job, Launcher, Runtime, Tool, Unfit};
 use super::files::matches_name;
 use super::{read, table};
 use crate::shell::Script;
+use crate::sorted::{Gather, Sort};
 
 /// Launchers and scripts inside each other are followed this far. What lies deeper is unknown.
 const MAX_DEPTH: usize = 16;
@@ -174,13 +175,13 @@ impl Calls {
 
     /// The names of its tools' private files and directories. One may start with `*`.
     pub fn caches(&self) -> BTreeSet<&'static str> {
-        self.tools().flat_map(|tool| tool.caches).copied().collect()
+        self.tools().flat_map(|tool| tool.caches).copied().gather()
     }
 
     /// The variables that can change its verdict.
     pub fn variables(&self) -> BTreeSet<&'static str> {
         let own = self.tools().flat_map(|tool| tool.variables.iter().chain(tool.narrowing));
-        let mut names: BTreeSet<_> = own.copied().collect();
+        let mut names: BTreeSet<_> = own.copied().gather();
         if self.is_open {
             names.extend(table::all().flat_map(|tool| tool.narrowing));
         }
@@ -374,7 +375,7 @@ fn entries_for(program: &str, args: &[String]) -> Vec<(&'static Tool, usize)> {
         });
         found.extend(spelled.max().map(|words| (tool, words)));
     }
-    found.sort_by_key(|(_, words)| *words);
+    found.order_by_key(|(_, words)| *words);
     let best = found.pop();
     found.retain(|(tool, _)| tool.job == Job::Other);
     found.extend(best);

@@ -14,6 +14,7 @@ use super::python::{self, ENVIRONMENTS, editable_source, site_packages};
 use super::read::{list, modified, text};
 use crate::env::Env;
 use crate::path::as_path;
+use crate::sorted::Gather;
 
 /// The places of installed packages whose names no project gives to its own sources, as it may
 /// `vendor` or `deps`. Another name here changes keys.
@@ -147,7 +148,7 @@ fn python_prefixes(dir: &Path, env: &Env, calls: &Calls) -> BTreeSet<PathBuf> {
         return [prefix].into();
     }
     let mut prefixes: BTreeSet<_> =
-        ["python", "python3"].into_iter().filter_map(prefix_of).collect();
+        ["python", "python3"].into_iter().filter_map(prefix_of).gather();
     prefixes.extend(first.and_then(|call| prefix_of(&call.program)));
     let named = python::active(env).chain(env.path(python::MANAGED_VARIABLE));
     prefixes.extend(named.map(|prefix| dir.join(prefix)));

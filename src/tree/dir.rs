@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use zerocopy::little_endian::{U32, U64};
-use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout, Unaligned};
+use bytemuck::{Pod, Zeroable, bytes_of, cast_slice, from_bytes};
 
 use super::buffer::Buffer;
 use crate::content::{Content, Kind};
@@ -21,21 +20,21 @@ pub const UNREAD: u8 = 4;
 /// It was read so soon after a write that another write could leave its stamp the same.
 pub const RACY: u8 = 8;
 
-#[derive(Clone, Copy, PartialEq, FromBytes, IntoBytes, Immutable, KnownLayout, Unaligned)]
-#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
+#[repr(C, packed)]
 pub struct Record {
     pub stamp: Stamp,
     pub digest: Digest,
-    name_end: U32,
+    name_end: u32,
     /// One more than its place among the children, or 0.
-    child: U32,
+    child: u32,
     pub kind: u8,
     pub flags: u8,
 }
 
 impl Record {
     pub fn new(kind: Kind) -> Self {
-        Self { kind: kind as u8, ..Self::new_zeroed() }
+        Self { kind: kind as u8, ..Self::zeroed() }
     }
 
     #[inline]
@@ -50,8 +49,8 @@ impl Record {
 }
 
 /// What a directory's listing and its ignore verdicts rest on.
-#[derive(Clone, Copy, PartialEq, FromBytes, IntoBytes, Immutable, KnownLayout, Unaligned)]
-#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
+#[repr(C, packed)]
 pub struct Basis {
     /// The directory's own stamp, which vouches for its names and for nothing else.
     pub listing: Stamp,
@@ -59,7 +58,7 @@ pub struct Basis {
     /// to its names. No file in a directory that went away and came back shows that it did.
     pub moved: Stamp,
     /// Every ignore file that applies.
-    pub rules: U64,
+    pub rules: u64,
     /// git's index, if any entry is ignored.
     pub tracked: Stamp,
     /// The index of the repository above, if the directory is a checkout.
@@ -67,17 +66,17 @@ pub struct Basis {
     pub role: u8,
 }
 
-#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable, KnownLayout, Unaligned)]
-#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
 struct Header {
     basis: Basis,
     digest: Digest,
     /// Covers every name, kind and verdict below, and no content.
-    shape: U64,
-    files: U32,
-    records: U32,
-    children: U32,
-    names: U32,
+    shape: u64,
+    files: u32,
+    records: u32,
+    children: u32,
+    names: u32,
     /// 1 if no file below is racy.
     settled: u8,
 }
@@ -85,19 +84,24 @@ struct Header {
 impl Header {
     /// Its own length, with that of the records and the names.
     fn block_len(&self) -> usize {
-        let (records, names) = (self.records.get() as usize, self.names.get() as usize);
+        let (records, names) = (self.records as usize, self.names as usize);
         size_of::<Self>() + records * size_of::<Record>() + names
     }
 }
 
 /// What comes before each child in a file.
-#[derive(FromBytes, IntoBytes, Immutable, KnownLayout, Unaligned)]
-#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
 struct Origin {
     /// One more than the place of its namesake among the base's children, or 0.
-    place: U32,
+    place: u32,
     /// 1 if it is that very directory, and so does not follow.
     is_same: u8,
+}
+
+#[inline]
+fn prefix<T: Pod>(bytes: &[u8]) -> Option<&T> {
+    bytes.get(..size_of::<T>()).map(from_bytes)
 }
 
 /// A large project has tens of thousands, and each run makes them all, so this is kept small.
@@ -162,7 +166,7 @@ impl<'a> Entry<'a> {
 
 impl Default for Dir {
     fn default() -> Self {
-        Self::new(Basis::new_zeroed(), Vec::new())
+        Self::new(Basis::zeroed(), Vec::new())
     }
 }
 
@@ -177,8 +181,8 @@ impl Dir {
         let (mut files, mut settled, count) = (0, true, items.len() as u32);
         for Item { name, mut record, child } in items {
             names.extend_from_slice(&name);
-            record.name_end.set(names.len() as u32);
-            record.child.set(if child.is_some() { children.len() as u32 + 1 } else { 0 });
+            record.name_end = names.len() as u32;
+            record.child = if child.is_some() { children.len() as u32 + 1 } else { 0 };
             let entry = Entry { name: &name, record: &record, child: child.as_deref() };
             // As in git, a directory with no file in it is not there.
             let held = entry.dir().map_or(entry.content().is_some().into(), Self::file_count);
@@ -189,21 +193,21 @@ impl Dir {
             settled &= entry.is_settled();
             shape.bytes(&name).bytes([record.kind, record.flags & HIDDEN]);
             shape.number(entry.dir().map_or(0, Self::shape));
-            block.extend_from_slice(record.as_bytes());
+            block.extend_from_slice(bytes_of(&record));
             children.extend(child.map(Cow::into_owned));
         }
         block.extend_from_slice(&names);
         let header = Header {
             basis,
             digest: content.finish(),
-            shape: shape.quick().into(),
-            files: files.into(),
-            records: count.into(),
-            children: (children.len() as u32).into(),
-            names: (names.len() as u32).into(),
+            shape: shape.quick(),
+            files,
+            records: count,
+            children: children.len() as u32,
+            names: names.len() as u32,
             settled: settled.into(),
         };
-        block[..size_of::<Header>()].copy_from_slice(header.as_bytes());
+        block[..size_of::<Header>()].copy_from_slice(bytes_of(&header));
         Self { buffer: Arc::new(Buffer::Made(block)), start: 0, children: children.into() }
     }
 
@@ -214,15 +218,14 @@ impl Dir {
         at: &mut usize,
         base: Option<&Self>,
     ) -> Option<Arc<Self>> {
-        let (start, (header, _)) = (*at, Header::ref_from_prefix(buffer.get(*at..)?).ok()?);
+        let (start, header) = (*at, prefix::<Header>(buffer.get(*at..)?)?);
         *at += header.block_len();
         buffer.get(*at..)?;
-        let mut children = Vec::with_capacity(header.children.get() as usize);
-        for _ in 0..header.children.get() {
-            let (origin, _) = Origin::read_from_prefix(buffer.get(*at..)?).ok()?;
+        let mut children = Vec::with_capacity(header.children as usize);
+        for _ in 0..header.children {
+            let origin = prefix::<Origin>(buffer.get(*at..)?)?;
             *at += size_of::<Origin>();
-            let was =
-                origin.place.get().checked_sub(1).and_then(|at| base?.children.get(at as usize));
+            let was = origin.place.checked_sub(1).and_then(|at| base?.children.get(at as usize));
             children.push(match origin.is_same {
                 1 => was?.clone(),
                 _ => Self::read(buffer, at, was.map(|was| &**was))?,
@@ -237,8 +240,8 @@ impl Dir {
         for (name, child) in self.entries().filter_map(|entry| Some((entry.name, entry.child?))) {
             let was = base.and_then(|base| base.get(name));
             let is_same = was.and_then(|was| was.child).is_some_and(|was| Arc::ptr_eq(was, child));
-            let place = was.map_or(U32::ZERO, |was| was.record.child);
-            out.extend_from_slice(Origin { place, is_same: is_same.into() }.as_bytes());
+            let place = was.map_or(0, |was| was.record.child);
+            out.extend_from_slice(bytes_of(&Origin { place, is_same: is_same.into() }));
             if !is_same {
                 child.write(out, was.and_then(|was| was.child).map(|was| &**was));
             }
@@ -247,11 +250,11 @@ impl Dir {
 
     #[inline]
     fn header(&self) -> &Header {
-        Header::ref_from_prefix(&self.buffer[self.start..]).expect("its length was checked").0
+        prefix(&self.buffer[self.start..]).expect("its length was checked")
     }
 
     fn len(&self) -> usize {
-        self.header().records.get() as usize
+        self.header().records as usize
     }
 
     pub(super) fn basis(&self) -> &Basis {
@@ -264,7 +267,7 @@ impl Dir {
 
     /// Covers every name below it, ignored ones and empty directories too, and no content.
     pub fn shape(&self) -> u64 {
-        self.header().shape.get()
+        self.header().shape
     }
 
     pub fn digest(&self) -> Digest {
@@ -273,19 +276,19 @@ impl Dir {
 
     /// The visible files and links at any depth.
     pub fn file_count(&self) -> usize {
-        self.header().files.get() as usize
+        self.header().files as usize
     }
 
     /// Gives each entry by its position.
     fn reader<'a>(&'a self) -> impl Fn(usize) -> Entry<'a> {
         let block = &self.buffer[self.start + size_of::<Header>()..];
-        let split = <[Record]>::ref_from_prefix_with_elems(block, self.len());
-        let (records, names) = split.expect("the block's length was checked");
+        let (records, names) = block.split_at(self.len() * size_of::<Record>());
+        let records: &[Record] = cast_slice(records);
         move |at| {
             let record = &records[at];
-            let start = at.checked_sub(1).map_or(0, |before| records[before].name_end.get());
-            let child = record.child.get().checked_sub(1).map(|at| &self.children[at as usize]);
-            Entry { name: &names[start as usize..record.name_end.get() as usize], record, child }
+            let start = at.checked_sub(1).map_or(0, |before| records[before].name_end);
+            let child = record.child.checked_sub(1).map(|at| &self.children[at as usize]);
+            Entry { name: &names[start as usize..record.name_end as usize], record, child }
         }
     }
 

@@ -22,6 +22,7 @@ use crate::observe::Observations;
 use crate::old_files::OldFiles;
 use crate::path::RepoPath;
 use crate::project_dirs::{ProjectDirs, WorkTree};
+use crate::sorted::Sort;
 
 /// Names that are committed only to make a directory exist, such as one for a container's data.
 const PLACEHOLDERS: [&[u8]; 3] = [b".gitignore", b".gitkeep", b".keep"];
@@ -132,7 +133,7 @@ impl Disk {
     /// any later write to those files is sure to show.
     pub fn rescan(&self, paths: &[RepoPath], patient: bool) -> Result<Tree, ScanError> {
         let mut paths = paths.to_vec();
-        paths.sort_unstable_by(|a, b| a.components().cmp(b.components()));
+        paths.order_by(|a, b| a.components().cmp(b.components()));
         let is_all = paths.first().is_some_and(RepoPath::is_root);
         self.update(if is_all { Focus::All } else { Focus::Along(&paths) }, patient)
     }

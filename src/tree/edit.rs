@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use zerocopy::FromZeros;
+use bytemuck::Zeroable;
 
 use super::dir::{Basis, Item, Record};
 use super::{Content, Dir, Kind, Tree};
 use crate::path::{self, RepoPath};
+use crate::sorted::Gather;
 use crate::stamp::Stamp;
 
 /// A file's path from the directory at hand, and its content. `None` removes it.
@@ -39,8 +40,7 @@ impl Tree {
 
 fn edited(dir: Option<&Dir>, edits: &[Edit]) -> Dir {
     let entries = dir.into_iter().flat_map(Dir::entries);
-    let mut items: BTreeMap<&[u8], Item> =
-        entries.map(|entry| (entry.name, entry.item())).collect();
+    let mut items: BTreeMap<&[u8], Item> = entries.map(|entry| (entry.name, entry.item())).gather();
     let mut below = BTreeMap::<_, Vec<Edit>>::new();
     let mut here = Vec::new();
     for &(file, content) in edits {
@@ -70,5 +70,5 @@ fn edited(dir: Option<&Dir>, edits: &[Edit]) -> Dir {
             items.remove(name);
         }
     }
-    Dir::new(Basis::new_zeroed(), items.into_values().collect())
+    Dir::new(Basis::zeroed(), items.into_values().collect())
 }

@@ -164,7 +164,7 @@ impl Scan<'_> {
         let is_dir = |stat: &Stat| kind_of(stat) == Some(Kind::Dir);
         let Some(stat) = self.unless_gone(path, stat)?.filter(is_dir) else { return Ok(None) };
         let was = old.map(|old| *old.basis());
-        let mut basis = Basis { listing: Stamp::new(&stat), ..zerocopy::FromZeros::new_zeroed() };
+        let mut basis = Basis { listing: Stamp::new(&stat), ..bytemuck::Zeroable::zeroed() };
         if (stat.st_ctime, stat.st_ctime_nsec) != (stat.st_mtime, stat.st_mtime_nsec) {
             basis.moved = basis.listing;
         }
@@ -301,7 +301,7 @@ impl Scan<'_> {
                 within.to_mut().rules = within.rules.and(file, Base::Below(path.len()), self.clock);
             }
         }
-        basis.rules.set(if within.ignored { u64::MAX } else { within.rules.identity() });
+        basis.rules = if within.ignored { u64::MAX } else { within.rules.identity() };
         within
     }
 

@@ -8,8 +8,7 @@ use std::path::Path;
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
-use hmac::{Hmac, KeyInit, Mac};
-use sha2::Sha256;
+use ring::hmac;
 
 use crate::cache::Fault;
 use crate::cache::directory::Directory;
@@ -64,8 +63,8 @@ pub fn unpack(key: Digest, mut file: &File, home: &Directory, limit: u64) -> Res
 
 /// Turborepo's signature: HMAC-SHA256 of a version, the key, the team's id and the body, each
 /// preceded by its length.
-pub fn sign(secret: &str, key: Digest, team_id: &str, mut body: &File) -> io::Result<Hmac<Sha256>> {
-    struct Signer(Hmac<Sha256>);
+pub fn sign(secret: &str, key: Digest, team_id: &str, mut body: &File) -> io::Result<hmac::Tag> {
+    struct Signer(hmac::Context);
     impl Write for Signer {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
             self.0.update(bytes);
@@ -75,7 +74,8 @@ pub fn sign(secret: &str, key: Digest, team_id: &str, mut body: &File) -> io::Re
             Ok(())
         }
     }
-    let mut signer = Signer(Hmac::new_from_slice(secret.as_bytes()).map_err(io::Error::other)?);
+    let mut signer =
+        Signer(hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes())));
     for field in ["artifact-signature:v2", &key.to_string(), team_id] {
         signer.0.update(&(field.len() as u64).to_le_bytes());
         signer.0.update(field.as_bytes());
@@ -83,5 +83,5 @@ pub fn sign(secret: &str, key: Digest, team_id: &str, mut body: &File) -> io::Re
     signer.0.update(&body.metadata()?.len().to_le_bytes());
     body.rewind()?;
     io::copy(&mut BufReader::new(body), &mut signer)?;
-    Ok(signer.0)
+    Ok(signer.0.sign())
 }

@@ -18,8 +18,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use hmac::{Hmac, Mac};
-use sha2::Sha256;
+use ring::hmac;
+use subtle::ConstantTimeEq;
 use ureq::http::{Response, StatusCode, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::unversioned::resolver::DefaultResolver;
@@ -80,7 +80,7 @@ impl Remote {
             return Ok(());
         }
         let (record, body) = artifact::pack(key, store)?;
-        let signature = self.sign(key, &body)?.map(|mac| mac.finalize().into_bytes());
+        let signature = self.sign(key, &body)?;
         // A server answers only once it has passed the body on to its own storage.
         let patience = self.patience(body.metadata()?.len());
         let url = self.url(key);
@@ -235,7 +235,7 @@ impl Remote {
         }
     }
 
-    fn sign(&self, key: Digest, body: &File) -> io::Result<Option<Hmac<Sha256>>> {
+    fn sign(&self, key: Digest, body: &File) -> io::Result<Option<hmac::Tag>> {
         let Endpoint { team, signature_key, .. } = &self.endpoint;
         let team_id = if self.endpoint.team_parameter() == "teamId" { team } else { "" };
         signature_key.as_ref().map(|secret| artifact::sign(secret, key, team_id, body)).transpose()
@@ -256,7 +256,7 @@ impl Store for Remote {
         let found = found.map_err(|failure| self.give_up(failure))?;
         let Some((body, signature)) = found else { return Ok(None) };
         if let Some(expected) = self.sign(key, &body)?
-            && expected.verify_slice(&signature).is_err()
+            && bool::from(expected.as_ref().ct_ne(&signature))
         {
             return Err(Fault::Artifact("ignored an entry whose signature is missing or wrong"));
         }

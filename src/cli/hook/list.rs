@@ -12,6 +12,7 @@ use crate::cli::{Context, Exit, out};
 use crate::config::{self, Config, EVENTS, Hook};
 use crate::engine::{Project, ScanScope};
 use crate::host::{self, Entry, Source};
+use crate::sorted::Sort;
 
 /// List the hooks of this project and its plugins
 #[derive(clap::Args)]
@@ -58,7 +59,7 @@ pub fn run(args: Args, Context { cwd, env }: Context) -> Result<Exit> {
         let mut entries = settings.entries;
         entries.retain(|entry| is_listed(entry, &entry.event));
         let rank = |entry: &Entry| EVENTS.iter().position(|event| *event == entry.event);
-        entries.sort_by_key(|entry| (rank(entry).unwrap_or(EVENTS.len()), entry.event.clone()));
+        entries.order_by_key(|entry| (rank(entry).unwrap_or(EVENTS.len()), entry.event.clone()));
         let mut agents = vec![("Claude Code", entries)];
         for mut hooks in host::other_hooks(&root, &env) {
             let about = hooks.host.about();

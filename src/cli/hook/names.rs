@@ -9,6 +9,7 @@ use anyhow::{Result, anyhow, bail};
 use crate::config::{Config, HookId, find_plugin};
 use crate::env::Env;
 use crate::host::Settings;
+use crate::sorted::Gather;
 use crate::suggest::did_you_mean;
 
 #[derive(clap::Args)]
@@ -66,7 +67,7 @@ pub fn plugin_named<'c>(config: &'c Config, typed: &str) -> Result<&'c String> {
         if let Some(problem) = config.left_out.get(typed) {
             return problem.clone().into();
         }
-        let known: BTreeSet<_> = groups().collect();
+        let known: BTreeSet<_> = groups().gather();
         let mut hint = did_you_mean(typed, known);
         if hint.is_empty() {
             hint = "; enable it in Claude Code, or add it to `plugin_paths` in han.toml".into();

@@ -16,6 +16,7 @@ use crate::graph::Selection;
 use crate::host::{self, Finding, Level};
 use crate::project_dirs::ProjectDirs;
 use crate::report::text::count;
+use crate::sorted::Sort;
 use crate::verify::Review;
 
 /// A fix that brings on another could otherwise go on for ever.
@@ -53,7 +54,7 @@ pub fn run(args: Args, context: Context) -> Result<Exit> {
     }
 
     let Checked { review: Review { mut findings, unexecutable }, fixable, scope } = checked;
-    findings.sort_by_key(|finding| finding.level);
+    findings.order_by_key(|finding| finding.level);
     let mut text = String::new();
     for finding in &findings {
         let label = match finding.level {
@@ -178,7 +179,7 @@ fn mend(checked: &Checked, root: &Path) -> Result<bool> {
     let mut any = false;
     // From the end, so that an edit does not move the place of the next.
     let mut problems: Vec<_> = checked.fixable.iter().collect();
-    problems.sort_by_key(|problem| std::cmp::Reverse((problem.at.line, problem.at.column)));
+    problems.order_by_key(|problem| std::cmp::Reverse((problem.at.line, problem.at.column)));
     for problem in problems {
         let path = root.join(&problem.at.file);
         let mended = problem.mend(&fs_err::read_to_string(&path)?);

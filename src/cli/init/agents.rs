@@ -11,6 +11,7 @@ use crate::config::Config;
 use crate::config::host::{LOCAL_FILE, PROJECT_FILE};
 use crate::env::Env;
 use crate::host::{self, Agent, Hooks, Level, Program, Registration, Settings};
+use crate::sorted::Gather;
 
 #[derive(clap::Args)]
 pub struct AgentArgs {
@@ -32,7 +33,7 @@ pub struct Plan {
 impl Plan {
     pub fn new(args: &AgentArgs, root: &Path, env: &Env, config: &Config) -> Result<Self> {
         let program = Program { installed_at: crate::init::installed_han(root) };
-        let mut agents = BTreeSet::from_iter(args.agents.iter().copied());
+        let mut agents: BTreeSet<_> = args.agents.iter().copied().gather();
         if agents.is_empty() {
             agents.insert(Agent::Claude);
         }

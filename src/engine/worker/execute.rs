@@ -12,6 +12,7 @@ use crate::glob::Matcher;
 use crate::path::RepoPath;
 use crate::process::End;
 use crate::prose::list;
+use crate::sorted::Gather;
 use crate::tree::ScanError;
 
 use super::attempt::Attempted;
@@ -116,7 +117,7 @@ impl Worker<'_> {
             ));
         }
         verdict.attempts.touched = movement.change == InputChange::Touched;
-        let moved = BTreeSet::from_iter(movement.files);
+        let moved: BTreeSet<_> = movement.files.into_iter().gather();
         if validity == Validity::Stale {
             let news = moved.difference(&verdict.attempts.moved);
             verdict.outcome.causes.extend(news.cloned().map(Cause::Written));

@@ -13,6 +13,7 @@ use crate::observe::{Class, OutsidePaths, Read, Surroundings};
 use crate::path::{RepoPath, as_path};
 use crate::process::trace::{Found, Touch};
 use crate::project_dirs::WorkTree;
+use crate::sorted::Gather;
 use crate::stamp::Stamp;
 use crate::tools;
 use crate::tools::{holds_packages, python};
@@ -248,7 +249,7 @@ impl<'a> Sorter<'a> {
     fn compare_names(&mut self, touch: &Touch, dir: &RepoPath) {
         let Subject { after, before, outputs, .. } = *self.subject;
         let then: BTreeSet<&[u8]> =
-            touch.names.iter().flatten().map(|name| name.as_bytes()).collect();
+            touch.names.iter().flatten().map(|name| name.as_bytes()).gather();
         let Some(now) = after.dir(dir.bytes()) else {
             // An ignored directory in which the command wrote nothing.
             if Stamp::of(touch.path()) != touch.stamp {

@@ -17,6 +17,7 @@ pub use self::links::Links;
 use self::links::{Firmness, note};
 pub use self::manifest::Manifest;
 use crate::path::RepoPath;
+use crate::sorted::Gather;
 
 /// Patterns for the names of the files that [`parse`] reads.
 pub const MANIFEST_NAMES: &[&str] = &[
@@ -104,7 +105,7 @@ pub fn npm_workspaces(manifests: &Manifests) -> BTreeMap<RepoPath, RepoPath> {
         .flat_map(|workspace| {
             workspace.members.iter().map(|dir| (dir.clone(), workspace.dir.clone()))
         })
-        .collect()
+        .gather()
 }
 
 /// Where a manifest's path leads. Those written on Windows have backslashes.

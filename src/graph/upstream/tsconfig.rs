@@ -11,6 +11,7 @@ use super::manifest::{self, Manifest, Sources, Use, entries, items, string, stri
 use super::workspace::Ecosystem;
 use super::{Firmness, Links, Manifests, below, dir_of, follow, note};
 use crate::path::RepoPath;
+use crate::sorted::Gather;
 
 pub fn parse(text: &str) -> Result<Manifest, String> {
     let json = manifest::json(text)?;
@@ -195,8 +196,8 @@ struct Projects<'a> {
 pub fn link(manifests: &Manifests, npm: &Ecosystem, links: &mut Links) {
     let configs = || manifests.iter().filter(|(path, _)| is_config(path));
     let dirs = configs().map(|(path, _)| dir_of(path)).chain(npm.packages.keys().cloned());
-    let declared = links.upstream.values().flatten().cloned().collect();
-    let projects = Projects { manifests, npm, dirs: dirs.map(|dir| (dir, ())).collect(), declared };
+    let declared = links.upstream.values().flatten().cloned().gather();
+    let projects = Projects { manifests, npm, dirs: dirs.map(|dir| (dir, ())).gather(), declared };
     for (path, manifest) in configs() {
         let dir = dir_of(path);
         let Ok(manifest) = manifest else {

@@ -6,6 +6,7 @@ use super::manifest::{Manifest, Use};
 use super::{Firmness, Links, Manifests, below, dir_of, follow};
 use crate::glob::Globs;
 use crate::path::RepoPath;
+use crate::sorted::Gather;
 
 type ByName = HashMap<String, Vec<RepoPath>>;
 
@@ -64,7 +65,7 @@ impl<'a> Ecosystem<'a> {
     fn add_workspace(&mut self, dir: RepoPath, manifest: Option<&'a Manifest>, package: &str) {
         let mut members = match manifest.and_then(|manifest| manifest.members.as_ref()) {
             Some(patterns) => self.matching(&dir, patterns, package),
-            None => below(&self.packages, &dir).map(|(member, _)| member.clone()).collect(),
+            None => below(&self.packages, &dir).map(|(member, _)| member.clone()).gather(),
         };
         // A package file that declares a workspace is part of it; go.work must list its own module.
         if package != "go.mod" && self.packages.contains_key(&dir) {
@@ -98,7 +99,7 @@ impl<'a> Ecosystem<'a> {
     pub fn join_nested(&mut self) {
         let mut joins = Vec::new();
         for (inner, workspace) in self.workspaces.iter().enumerate() {
-            let mut seen = BTreeSet::from([inner]);
+            let mut seen: BTreeSet<_> = std::iter::once(inner).gather();
             let mut tops = vec![&workspace.dir];
             while let Some(top) = tops.pop() {
                 for &outer in self.homes.get(top).into_iter().flatten() {

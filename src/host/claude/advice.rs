@@ -12,6 +12,7 @@ use super::settings::Settings;
 use crate::config::Matcher;
 use crate::host::entry::{Entry, Handler};
 use crate::path::show;
+use crate::sorted::Gather;
 
 const TOOLS: [&str; 15] = [
     "Agent",
@@ -137,7 +138,7 @@ fn code(script: &Script) -> Option<String> {
 }
 
 fn listed(names: impl Iterator<Item = String>) -> Option<String> {
-    let names: Vec<_> = names.collect::<BTreeSet<_>>().into_iter().collect();
+    let names: Vec<_> = names.gather::<BTreeSet<_>>().into_iter().collect();
     (!names.is_empty()).then(|| names.join(", "))
 }
 

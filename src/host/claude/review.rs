@@ -10,6 +10,7 @@ use crate::host::entry::{Entry, takes_matcher};
 use crate::host::finding::{Finding, Level};
 use crate::host::needs::{self, Need};
 use crate::path::show;
+use crate::sorted::Sort;
 
 impl Settings {
     /// Everything worth telling about the settings, the gravest first. `is_in_use` says that the
@@ -31,7 +32,7 @@ impl Settings {
         findings.extend(self.registration_faults(config));
         findings.extend(self.disabling_variable());
         findings.extend(self.hindrances(config));
-        findings.sort_by_key(|finding| finding.level);
+        findings.order_by_key(|finding| finding.level);
         findings
     }
 

@@ -16,6 +16,7 @@ use crate::init::survey::{dir_of, has_ending};
 use crate::init::{Survey, quote};
 use crate::path::RepoPath;
 use crate::shell::Failure;
+use crate::sorted::Gather;
 
 #[derive(Default)]
 pub struct Ci {
@@ -240,7 +241,7 @@ fn find(survey: &Survey, notes: &mut Vec<String>) -> Pipelines {
     let mut pipelines = Pipelines::default();
     let actions = survey.named(&["action.yml", "action.yaml"]);
     let actions =
-        actions.map(|file| (dir_of(file), survey.document(file, &mut Vec::new()))).collect();
+        actions.map(|file| (dir_of(file), survey.document(file, &mut Vec::new()))).gather();
     let dir = root.join(".github/workflows");
     for file in survey
         .files_in(&dir)

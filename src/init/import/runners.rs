@@ -9,6 +9,7 @@ use super::task::{Kind, Task};
 use crate::init::survey::dir_of;
 use crate::init::{Survey, python, quote};
 use crate::path::RepoPath;
+use crate::sorted::Sort;
 use crate::tools::Call;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -86,7 +87,7 @@ impl Runner {
             let text = survey.text(file);
             let mut files: Vec<_> =
                 includes(&text).iter().filter_map(|name| dir.resolve(name)).collect();
-            files.sort();
+            files.order_by(Ord::cmp);
             files.dedup();
             files.iter().fold(text, |text, file| text + "\n" + &survey.text(file))
         };

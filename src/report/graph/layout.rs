@@ -11,6 +11,7 @@ use petgraph::unionfind::UnionFind;
 use super::diagram::{Diagram, Fold};
 use super::model::Kind;
 use crate::report::text::count;
+use crate::sorted::{Gather, Sort};
 
 pub const CARD_HEIGHT: i32 = 48;
 /// Between cards that no link passes between.
@@ -57,7 +58,7 @@ pub fn layout(diagram: &Diagram, card_width: i32) -> Layout {
     for (at, link) in diagram.links.iter().enumerate() {
         islands.entry(joined.find(link.from)).or_default().push(at);
     }
-    let stages: BTreeSet<_> = cards.iter().map(|card| card.stage).collect();
+    let stages: BTreeSet<_> = cards.iter().map(|card| card.stage).gather();
     let spans =
         diagram.links.iter().map(|link| cards[link.to].stage.abs_diff(cards[link.from].stage));
     let length: usize = spans.map(|span| span.clamp(1, stages.len())).sum();
@@ -68,7 +69,7 @@ pub fn layout(diagram: &Diagram, card_width: i32) -> Layout {
     let parts: Option<Vec<_>> =
         is_legible.then(|| islands.values().map(layered).collect()).flatten();
     let Some(mut parts) = parts else { return wall(diagram, card_width) };
-    parts.sort_by_key(|part| -part.size.1);
+    parts.order_by_key(|part| -part.size.1);
     let alone = (0..cards.len()).filter(|&card| !islands.contains_key(&joined.find(card)));
     let alone: Vec<_> = alone.collect();
     let widths = parts.iter().map(|part| part.size.0);
@@ -86,7 +87,7 @@ fn pleasing_width(cards: usize, card_width: i32) -> i32 {
 /// Arranges the cards that these links connect.
 fn layers(diagram: &Diagram, links: &[usize], card_width: i32) -> Option<Layout> {
     let ends = |at: usize| [diagram.links[at].from, diagram.links[at].to];
-    let cards: BTreeSet<_> = links.iter().flat_map(|&at| ends(at)).collect();
+    let cards: BTreeSet<_> = links.iter().flat_map(|&at| ends(at)).gather();
     let mut graph = Graph::new(GraphOptions { multigraph: true, compound: true, directed: true });
     graph.set_graph(GraphLabel {
         rankdir: RankDir::LR,
@@ -159,7 +160,7 @@ fn close_gaps(spots: &mut BTreeMap<Spot, Point>) {
         Spot::Passage(..) => LINK_GAP,
     };
     let mut spots: Vec<_> = spots.iter_mut().map(|(spot, middle)| (middle, height(spot))).collect();
-    spots.sort();
+    spots.order_by(Ord::cmp);
     for column in spots.chunk_by_mut(|(a, _), (b, _)| a.0 == b.0) {
         let mut top = -column.iter().map(|(_, height)| height).sum::<i32>() / 2;
         for (middle, height) in column {
@@ -202,7 +203,7 @@ fn wall(diagram: &Diagram, card_width: i32) -> Layout {
     // A few headings can be large enough to read while the whole wall is in sight.
     let font_size = if stages.len() > MAX_STAGES { 13 } else { (width / 80).max(13) };
     let parts = stages.into_values().zip(1..).map(|(mut cards, number)| {
-        cards.sort_by_key(|&at| Reverse((diagram.cards[at].critical, diagram.cards[at].state)));
+        cards.order_by_key(|&at| Reverse((diagram.cards[at].critical, diagram.cards[at].state)));
         let noun = if diagram.fold == Fold::Node { "node" } else { "group" };
         let heading = format!("Stage {number}: {}", count(cards.len(), noun));
         let mut part = grid(&cards, card_width, width, 2 * font_size);
@@ -219,7 +220,7 @@ fn grid(cards: &[usize], card_width: i32, width: i32, top: i32) -> Layout {
     let corner = |at: i32| (at % columns * step.0, top + at / columns * step.1);
     Layout {
         size: (columns * step.0 - GAP, corner(cards.len() as i32 - 1).1 + CARD_HEIGHT),
-        cards: cards.iter().copied().zip((0..).map(corner)).collect(),
+        cards: cards.iter().copied().zip((0..).map(corner)).gather(),
         ..Layout::default()
     }
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::engine::LastRun;
 use crate::report::observed::Observed;
+use crate::sorted::Sort;
 
 /// In order of urgency: a group of nodes takes the greatest state among them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -93,7 +94,7 @@ pub struct Model {
 impl Model {
     /// The edges must form no cycle.
     pub fn new(title: String, nodes: Vec<Node>, mut edges: Vec<Edge>) -> Self {
-        edges.sort();
+        edges.order_by(Ord::cmp);
         edges.dedup_by_key(|edge| (edge.from, edge.to));
         let mut graph = DiGraph::<(), (), usize>::with_capacity(nodes.len(), edges.len());
         for _ in &nodes {

@@ -9,6 +9,7 @@ use crate::glob::Globs;
 use crate::graph;
 use crate::report::observed::Observed;
 use crate::report::why::Why;
+use crate::sorted::Sort;
 
 impl Model {
     /// Nodes that no change affects are left out.
@@ -16,7 +17,7 @@ impl Model {
         let Plan { graph, outcomes, .. } = plan;
         let mut shown: Vec<_> =
             outcomes.iter().filter(|it| it.causes != [Cause::Unaffected]).collect();
-        shown.sort_by_key(|outcome| (&outcome.dir, &outcome.hook.id));
+        shown.order_by_key(|outcome| (&outcome.dir, &outcome.hook.id));
         let places: HashMap<_, _> = shown.iter().map(|outcome| &outcome.id).zip(0..).collect();
         let edges = graph.edges().filter_map(|(from, to, edge)| {
             let kind = match edge {

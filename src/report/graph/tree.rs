@@ -9,6 +9,7 @@ use super::model::{Kind, State};
 use crate::report::last_run;
 use crate::report::observed::Observed;
 use crate::report::text::{count, shorten};
+use crate::sorted::Sort;
 
 /// A branch that would go deeper starts again at the margin.
 const MAX_DEPTH: usize = 7;
@@ -103,10 +104,10 @@ fn rows<'a>(diagram: &'a Diagram) -> Vec<Row<'a>> {
         is_needed[link.from] = true;
     }
     // The critical path comes first, so that it reads straight down.
-    needs.iter_mut().for_each(|links| links.sort_by_key(|link| (!link.critical, link.kind)));
+    needs.iter_mut().for_each(|links| links.order_by_key(|link| (!link.critical, link.kind)));
     // Groups in a cycle are all needed, so any card may have to start a tree.
     let mut roots: Vec<_> = (0..cards.len()).collect();
-    roots.sort_by_key(|&card| (is_needed[card], !cards[card].critical));
+    roots.order_by_key(|&card| (is_needed[card], !cards[card].critical));
     let mut roots = VecDeque::from(roots);
 
     let mut shown = vec![false; cards.len()];

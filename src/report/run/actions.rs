@@ -9,6 +9,7 @@ use crate::engine::{Outcome, Run, Status};
 use crate::fingerprint::summarise;
 use crate::prose::and_more;
 use crate::report::text::{count, duration, log_end, markup};
+use crate::sorted::Sort;
 
 /// GitHub shows no more annotations of a step.
 const MAX_ANNOTATIONS: usize = 10;
@@ -80,7 +81,7 @@ pub fn step_summary(run: &Run, broken: &[Problem]) -> String {
     let is_news =
         |outcome: &&Outcome| !matches!(outcome.status, Status::Cached | Status::Unaffected);
     let mut listed: Vec<_> = run.outcomes.iter().filter(is_news).collect();
-    listed.sort_by_key(|outcome| (outcome.status, std::cmp::Reverse(outcome.duration)));
+    listed.order_by_key(|outcome| (outcome.status, std::cmp::Reverse(outcome.duration)));
     let mut rows = String::new();
     for (at, outcome) in listed.iter().enumerate() {
         if rows.len() > MAX_TABLE {

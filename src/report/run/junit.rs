@@ -1,66 +1,81 @@
 //! A run as JUnit XML: a suite for each hook, and a case for each node.
+//!
+//! It keeps to Jenkins's schema, which has no properties in a case, and no count of skipped cases on
+//! the root.
 
+use std::io;
 use std::time::Duration;
 
-use quick_junit::{
-    NonSuccessKind, Property, Report, SerializeError, TestCase, TestCaseStatus, TestSuite,
-};
+use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use crate::config::Problem;
 use crate::engine::{Outcome, Run, Status};
 use crate::fingerprint::summarise;
 use crate::report::text::{log_end, plain};
+use crate::sorted::Sort;
 
 /// In bytes, for each node. CI services refuse large reports.
 const MAX_FAILURE: usize = 64 << 10;
 const MAX_OUTPUT: usize = 4 << 10;
 
+struct Element {
+    name: &'static str,
+    attributes: Vec<(&'static str, String)>,
+    children: Vec<Element>,
+    text: String,
+}
+
 /// A plugin that is `broken` is an error, since the run cannot pass.
-pub fn junit(run: &Run, broken: &[Problem]) -> Result<String, SerializeError> {
-    let mut report = Report::new("han");
+pub fn junit(run: &Run, broken: &[Problem]) -> io::Result<String> {
     let mut outcomes: Vec<_> = run.outcomes.iter().collect();
-    outcomes.sort_by_key(|outcome| (&outcome.hook.id, &outcome.dir));
+    outcomes.order_by_key(|outcome| (&outcome.hook.id, &outcome.dir));
+    let mut suites = Vec::new();
     for outcomes in outcomes.chunk_by(|a, b| a.hook.id == b.hook.id) {
         let each = || outcomes.iter().copied();
-        let mut suite = TestSuite::new(plain(&outcomes[0].hook.id.to_string()));
-        suite.set_time(each().map(time).sum()).add_test_cases(each().map(case));
-        suite.add_properties(each().flat_map(properties));
-        report.add_test_suite(suite);
+        let properties = Element::new("properties").holding(each().flat_map(properties).collect());
+        let children = [properties].into_iter().chain(each().map(case)).collect();
+        let name = outcomes[0].hook.id.to_string();
+        suites.push(suite(&name, children).timed(each().map(time).sum()));
     }
     if !broken.is_empty() {
         let problems: Vec<_> = broken.iter().map(Problem::to_string).collect();
-        let message = "a plugin could not be loaded";
-        report.add_test_suite(own_error("plugins", message, &problems.join("\n")));
+        suites.push(own_error("plugins", "a plugin could not be loaded", &problems.join("\n")));
     }
-    report.set_time(run.elapsed);
-    serialize(&report)
+    report(suites).timed(run.elapsed).document()
 }
 
 /// The report of a run that could not be made, as with a broken han.toml.
-pub fn junit_of_error(cause: &str) -> Result<String, SerializeError> {
-    serialize(Report::new("han").add_test_suite(own_error("run", "han could not run", cause)))
+pub fn junit_of_error(cause: &str) -> io::Result<String> {
+    report(vec![own_error("run", "han could not run", cause)]).document()
 }
 
-fn own_error(name: &str, message: &str, cause: &str) -> TestSuite {
-    let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
-    status.set_message(message).set_description(plain(cause));
-    let mut suite = TestSuite::new("han");
-    suite.add_test_case(TestCase::new(name, status));
-    suite
+fn own_error(name: &str, message: &str, cause: &str) -> Element {
+    let error = Element::new("error").with("message", message).saying(cause);
+    suite("han", vec![Element::new("testcase").with("name", name).holding(vec![error])])
 }
 
-/// Jenkins's schema refuses a count of skipped cases on the root, which is the first to be written.
-fn serialize(report: &Report) -> Result<String, SerializeError> {
-    Ok(report.to_string()?.replacen(&format!(" skipped=\"{}\"", report.skipped), "", 1))
+fn report(suites: Vec<Element>) -> Element {
+    let counts = [("tests", "testcase"), ("failures", "failure"), ("errors", "error")];
+    Element::new("testsuites").with("name", "han").holding(suites).counting(&counts)
 }
 
-/// That schema has properties in a suite, and none in a case.
-fn properties(outcome: &Outcome) -> [Property; 2] {
-    let id = plain(&outcome.id);
-    [
-        Property::new(format!("{id} status"), outcome.status.name()),
-        Property::new(format!("{id} reason"), plain(&summarise(&outcome.causes))),
-    ]
+fn suite(name: &str, children: Vec<Element>) -> Element {
+    let counts = [
+        ("tests", "testcase"),
+        ("skipped", "skipped"),
+        ("errors", "error"),
+        ("failures", "failure"),
+    ];
+    Element::new("testsuite").with("name", name).holding(children).counting(&counts)
+}
+
+fn properties(outcome: &Outcome) -> [Element; 2] {
+    let property = |name, value| {
+        Element::new("property")
+            .with("name", &format!("{} {name}", outcome.id))
+            .with("value", value)
+    };
+    [property("status", outcome.status.name()), property("reason", &summarise(&outcome.causes))]
 }
 
 /// What it cost this run.
@@ -68,30 +83,83 @@ fn time(outcome: &Outcome) -> Duration {
     outcome.spans.iter().map(|span| span.duration).sum()
 }
 
-fn case(outcome: &Outcome) -> TestCase {
-    let (reason, finished) = (plain(&summarise(&outcome.causes)), outcome.finished.as_deref());
-    let output = |room| Some(log_end(&finished?.output, room)).filter(|text| !text.is_empty());
-    let mut status = match outcome.status {
-        Status::Passed | Status::Cached => TestCaseStatus::success(),
-        Status::Failed | Status::TimedOut => TestCaseStatus::non_success(NonSuccessKind::Failure),
+fn case(outcome: &Outcome) -> Element {
+    let finished = outcome.finished.as_deref();
+    let output =
+        |room| finished.map(|finished| log_end(&finished.output, room)).unwrap_or_default();
+    let remark = |name| {
+        let message = match finished {
+            Some(finished) if outcome.status.has_gone_wrong() => finished.end.to_string(),
+            _ => summarise(&outcome.causes),
+        };
+        let remark = Element::new(name).with("message", &message);
+        Some(remark.with("type", outcome.status.name()).saying(&output(MAX_FAILURE)))
+    };
+    let child = match outcome.status {
+        Status::Cached => None,
+        Status::Passed => Some(Element::new("system-out").saying(&output(MAX_OUTPUT)))
+            .filter(|element| !element.text.is_empty()),
+        Status::Failed | Status::TimedOut => remark("failure"),
         // A report of nothing but passes and skips would look green.
-        Status::Error | Status::Cancelled => TestCaseStatus::non_success(NonSuccessKind::Error),
-        Status::Blocked | Status::Unaffected | Status::WouldRun => TestCaseStatus::skipped(),
+        Status::Error | Status::Cancelled => remark("error"),
+        Status::Blocked | Status::Unaffected | Status::WouldRun => remark("skipped"),
     };
-    let message = match finished {
-        Some(finished) if outcome.status.has_gone_wrong() => plain(&finished.end.to_string()),
-        _ => reason,
-    };
-    status.set_type(outcome.status.name()).set_message(message);
-    if let Some(output) = output(MAX_FAILURE) {
-        status.set_description(output);
+    let case = Element::new("testcase").with("name", &outcome.id);
+    let case = case.with("classname", &outcome.hook.id.to_string()).timed(time(outcome));
+    case.holding(Vec::from_iter(child))
+}
+
+impl Element {
+    fn new(name: &'static str) -> Self {
+        Self { name, attributes: Vec::new(), children: Vec::new(), text: String::new() }
     }
-    let mut case = TestCase::new(plain(&outcome.id), status);
-    case.set_classname(plain(&outcome.hook.id.to_string())).set_time(time(outcome));
-    if outcome.status == Status::Passed
-        && let Some(output) = output(MAX_OUTPUT)
-    {
-        case.set_system_out(output);
+
+    fn with(mut self, attribute: &'static str, value: &str) -> Self {
+        self.attributes.push((attribute, plain(value)));
+        self
     }
-    case
+
+    fn timed(self, time: Duration) -> Self {
+        self.with("time", &format!("{:.3}", time.as_secs_f64()))
+    }
+
+    fn saying(self, text: &str) -> Self {
+        Self { text: plain(text), ..self }
+    }
+
+    fn holding(self, children: Vec<Self>) -> Self {
+        Self { children, ..self }
+    }
+
+    /// Adds each attribute, with the number of elements below that have the name beside it.
+    fn counting(self, counts: &[(&'static str, &str)]) -> Self {
+        counts.iter().fold(self, |element, (attribute, name)| {
+            let count = element.count(name).to_string();
+            element.with(attribute, &count)
+        })
+    }
+
+    fn count(&self, name: &str) -> usize {
+        self.children.iter().map(|child| usize::from(child.name == name) + child.count(name)).sum()
+    }
+
+    fn document(&self) -> io::Result<String> {
+        let mut writer = quick_xml::Writer::new_with_indent(Vec::new(), b' ', 4);
+        writer.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
+        self.write(&mut writer)?;
+        Ok(String::from_utf8(writer.into_inner()).map_err(io::Error::other)? + "\n")
+    }
+
+    fn write(&self, writer: &mut quick_xml::Writer<Vec<u8>>) -> io::Result<()> {
+        let attributes = self.attributes.iter().map(|(name, value)| (*name, value.as_str()));
+        let element = writer.create_element(self.name).with_attributes(attributes);
+        match (&self.children[..], &self.text[..]) {
+            ([], "") => element.write_empty(),
+            ([], text) => element.write_text_content(BytesText::new(text)),
+            (children, _) => element.write_inner_content(|writer| {
+                children.iter().try_for_each(|child| child.write(writer))
+            }),
+        }
+        .map(drop)
+    }
 }

@@ -12,6 +12,7 @@ use crate::session::call::{Purpose, Session};
 use crate::session::decide::{Decision, decide};
 use crate::session::error::Error;
 use crate::session::log::Entry;
+use crate::sorted::Sort;
 
 use super::{Checked, MAX_NAMES, Report};
 
@@ -154,7 +155,7 @@ impl Report {
     fn write(&mut self, session: &Session) {
         if !self.failures.is_empty() {
             // What is known to be new leads.
-            self.failures.sort_by_key(|failure| failure.doubt.is_some());
+            self.failures.order_by_key(|failure| failure.doubt.is_some());
             let program = process::own_name(session.env, &session.roots.of_cwd);
             let extras = Extras {
                 program: Some(&program),

@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::graph::upstream::manifest::{entries, strings};
 use crate::init::import::recipes::{MAX_EXPANSION, Recipe, Recipes, UNKNOWN, joined_lines};
 use crate::init::quote;
+use crate::sorted::Gather;
 use crate::tools::Calls;
 
 /// The environment that runs the base commands with whichever Python runs tox.
@@ -30,7 +31,7 @@ fn is_python(factor: &str) -> bool {
 fn programs(lines: &[String]) -> BTreeSet<&'static str> {
     let calls = Calls::of(&lines.join("\n"), &Value::Null);
     let tools = calls.iter().filter_map(|call| call.tool);
-    tools.filter(|tool| tool.launcher.is_none()).map(|tool| tool.name).collect()
+    tools.filter(|tool| tool.launcher.is_none()).map(|tool| tool.name).gather()
 }
 
 /// `listed` are the names in `env_list`, and `defined` those with a section.
@@ -87,7 +88,7 @@ pub fn read_toml(table: &Value) -> Recipes {
     let listed: Vec<_> = strings(&table["env_list"]).collect();
     let defined: Vec<_> = entries(&table["env"]).map(|(name, _)| name.clone()).collect();
     let names = listed.iter().chain(&defined).map(String::as_str).chain([BASE]);
-    let lines = names.map(|name| (name.to_owned(), lines_of(&table["env"][name]))).collect();
+    let lines = names.map(|name| (name.to_owned(), lines_of(&table["env"][name]))).gather();
     recipes(listed, defined, &lines)
 }
 
@@ -112,7 +113,7 @@ pub fn read_ini(text: &str) -> Recipes {
     };
     let defined: Vec<_> = sections.keys().cloned().collect();
     let names = listed.iter().chain(&defined).map(String::as_str).chain([BASE]);
-    let lines = names.map(|name| (name.to_owned(), lines_of(name))).collect();
+    let lines = names.map(|name| (name.to_owned(), lines_of(name))).gather();
     recipes(listed, defined, &lines)
 }
 

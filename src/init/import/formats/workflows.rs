@@ -8,6 +8,7 @@ use super::pipelines::{CiScript, NEEDS_SERVICE, Pipelines, ships, text, variable
 use crate::graph::upstream::manifest::{entries, items, strings};
 use crate::init::import::recipes::UNKNOWN;
 use crate::path::{RepoPath, show};
+use crate::sorted::Gather;
 
 /// The most rows of a matrix that are followed.
 const MAX_ROWS: usize = 64;
@@ -138,7 +139,7 @@ fn rows(matrix: &Value) -> Vec<Row> {
         entries(matrix).filter(|(name, _)| !["include", "exclude"].contains(&name.as_str()))
     {
         let with = |row: &Row, value: &Value| {
-            row.clone().into_iter().chain([(name.clone(), value.clone())]).collect()
+            row.clone().into_iter().chain([(name.clone(), value.clone())]).gather()
         };
         let more =
             items(values).iter().flat_map(|value| rows.iter().map(move |row| with(row, value)));
@@ -147,7 +148,7 @@ fn rows(matrix: &Value) -> Vec<Row> {
     let first = rows.first().cloned().unwrap_or_default();
     let included = items(&matrix["include"]).iter().filter_map(Value::as_object).take(MAX_ROWS);
     let included: Vec<Row> =
-        included.map(|row| first.clone().into_iter().chain(row.clone()).collect()).collect();
+        included.map(|row| first.clone().into_iter().chain(row.clone()).gather()).collect();
     // A matrix that has only `include` has no empty row.
     rows.retain(|row| !row.is_empty() || included.is_empty());
     [rows, included].concat()
