@@ -45,14 +45,15 @@ impl Outputs {
         };
         let (mut found, mut pending) = (Vec::new(), matcher.stems());
         while let Some(path) = pending.pop() {
-            let Ok(stat) = rustix::fs::lstat(path.on(root)) else { continue };
+            let place = path.on(root);
+            let Ok(stat) = rustix::fs::lstat(&place) else { continue };
             if FileType::from_raw_mode(stat.st_mode) != FileType::Directory {
                 let content =
                     matcher.matches(path.bytes()).then(|| read(&path, root, &stat, file_hasher));
                 found.extend(content.flatten().map(|content| Output { path, content }));
             } else if matcher.reaches(path.bytes()) && !is_passed_over(&path, root, &matcher) {
-                let entries = std::fs::read_dir(path.on(root)).into_iter().flatten().flatten();
-                let below = entries.map(|entry| path.join(entry.file_name().into_vec()));
+                let below =
+                    file_hasher.names(&place, &stat).into_iter().map(|name| path.join(name));
                 pending.extend(below.filter(|path| {
                     !matches!(path.name(), b".git" | b".han")
                         && (matcher.matches(path.bytes()) || matcher.reaches(path.bytes()))

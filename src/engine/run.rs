@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::build_log::BuildLog;
 use super::due::Chosen;
+use super::key::Key;
 use super::round::{Round, Verdicts};
 use super::verdict::{MAX_ATTEMPTS, Validity, Verdict};
 use super::view::{RunContext, View};
@@ -12,10 +13,11 @@ use crate::baseline::{Affected, Origin};
 use crate::checkpoint::Checkpoints;
 use crate::config::Observe;
 use crate::fingerprint::Cause;
-use crate::graph::Graph;
+use crate::graph::{Graph, NodeId};
+use crate::path::RepoPath;
 use crate::prose::list;
 use crate::sorted::Gather;
-use crate::tree::{ScanError, Tree};
+use crate::tree::{Tree, map_in_parallel, side_by_side};
 
 /// Nodes run out of attempts long before this, unless someone else keeps changing the tree.
 const MAX_ROUNDS: usize = 32;
@@ -32,8 +34,12 @@ impl Project {
         let (mut node_states, first_tree) = (None, tree.clone());
         let (mut verdicts, mut warnings, changed) = loop {
             let view = chosen.view(context, &graph, tree.clone(), request)?;
-            let (verdicts, used_workers) =
-                Round::new(&view, request, &runner, &mut past, emit).play()?;
+            let (verdicts, used_workers) = if rounds > 0 && all_hold(&view, &past) {
+                let wanted = view.wanted.iter();
+                (wanted.filter_map(|&node| past.remove(&graph[node].id)).collect(), false)
+            } else {
+                Round::new(&view, request, &runner, &mut past, emit).play()?
+            };
             rounds += 1;
             let is_stopped = runner.stopped().is_some() || request.leave_checks.is_set();
             let is_lost = is_stopped && verdicts.iter().any(|it| !it.outcome.status.is_ok());
@@ -53,15 +59,23 @@ impl Project {
                 let changed = view.changed_files().to_vec();
                 // No round follows to see what this one's commands have changed.
                 if used_workers && self.partial_scan().is_none() && request.ahead.is_none() {
-                    self.scan_after(&view)?;
+                    self.disk.rescan(&self.scope_after(&view), true)?;
                 }
                 discard(request, view);
                 break (verdicts, warnings, changed);
             }
-            let before = std::mem::replace(&mut tree, self.scan_after(&view)?);
-            drop(view);
-            chosen.taken_up.extend(verdicts.iter().map(|verdict| verdict.outcome.id.clone()));
-            past.extend(verdicts.into_iter().map(|verdict| (verdict.outcome.id.clone(), verdict)));
+            let scope = self.scope_after(&view);
+            let (after, ()) = side_by_side(
+                || self.disk.rescan(&scope, true),
+                || {
+                    drop(view);
+                    let id = |verdict: &Verdict| verdict.outcome.id.clone();
+                    chosen.taken_up.extend(verdicts.iter().map(id));
+                    past.reserve(verdicts.len());
+                    past.extend(verdicts.into_iter().map(|verdict| (id(&verdict), verdict)));
+                },
+            );
+            let before = std::mem::replace(&mut tree, after?);
             if before.digest() != tree.digest() {
                 graph = self.graph_of(&tree, &request.selection, &build_log, &runner)?;
             }
@@ -93,14 +107,12 @@ impl Project {
         })
     }
 
-    /// The tree after a round whose commands may have written anywhere.
-    fn scan_after(&self, view: &View) -> Result<Tree, ScanError> {
+    /// What to look at after a round, whose commands may have written anywhere.
+    fn scope_after(&self, view: &View) -> Vec<RepoPath> {
         if !self.scans_only_inputs {
-            return self.disk.scan();
+            return vec![RepoPath::root()];
         }
-        let scope: Vec<_> =
-            view.wanted.iter().flat_map(|&node| view.inputs(node).scope()).collect();
-        self.disk.rescan(&scope, true)
+        view.wanted.iter().flat_map(|&node| view.inputs(node).scope()).collect()
     }
 
     fn record(&self, build_log: &mut BuildLog, verdicts: &mut [Verdict], tree: &Tree) {
@@ -122,13 +134,32 @@ impl Project {
             self.or_warn(self.snapshots.save(tree));
         }
         if !entries.is_empty() {
-            self.or_warn(build_log.save(entries, tree));
+            // The index would be saved next in any case.
+            let saved = side_by_side(|| self.disk.save(), || build_log.save(entries, tree));
+            self.or_warn(saved.0.and(saved.1));
             let checkpoints = Checkpoints(&self.disk.dirs);
             if checkpoints.is_sweep_due() {
                 checkpoints.sweep(build_log.passes().map(|pass| pass.snapshot));
             }
         }
     }
+}
+
+/// Whether a round would keep every verdict of the last one. Asked of all nodes in parallel, that is
+/// far quicker than the round, and it is the usual answer.
+fn all_hold(view: &View, past: &Verdicts) -> bool {
+    let verdict = |node: NodeId| past.get(&view.graph[node].id);
+    let holds = |node| {
+        let needs = view.needs(node).into_iter().map(|needed| Some(verdict(needed)?.dep_result()));
+        let (needs, facts) = (needs.collect::<Option<Vec<_>>>()?, view.facts(node));
+        let key = Key::new(view.fingerprint(node), facts.files.as_ref(), &needs);
+        Some(verdict(node)?.holds(&key, &facts.outputs))
+    };
+    let is_plain = |verdict: &Verdict| verdict.validity == Validity::Cacheable;
+    past.values().all(is_plain)
+        && map_in_parallel(view.wanted.len(), |at| holds(view.wanted[at]) == Some(true))
+            .into_iter()
+            .all(|holds| holds)
 }
 
 /// Freeing thousands of fingerprints would only delay the answer. Only the process that runs ahead

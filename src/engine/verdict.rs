@@ -119,12 +119,17 @@ impl Verdict {
         self
     }
 
+    /// Whether it still speaks for a node that has this key and these outputs.
+    pub fn holds(&self, key: &Key, outputs: &Outputs) -> bool {
+        self.validity != Validity::Stale
+            && self.outcome.key == Some(key.digest)
+            && (!self.outcome.status.is_ok() || self.outputs == *outputs)
+    }
+
     /// This verdict again, unless the node needs another attempt and has one left.
     pub fn kept(&self, node: &Node, key: &Key, outputs: &Outputs) -> Option<Self> {
-        let Outcome { key: old_key, status, finished, spans, .. } = &self.outcome;
-        let holds = self.validity != Validity::Stale
-            && *old_key == Some(key.digest)
-            && (!status.is_ok() || self.outputs == *outputs);
+        let Outcome { key: old_key, finished, spans, .. } = &self.outcome;
+        let holds = self.holds(key, outputs);
         let is_handled = !node.is_check() && finished.is_some();
         let is_spent = spans.len() >= MAX_ATTEMPTS && (finished.is_some() || old_key.is_some());
         let mut kept = (holds || is_handled || is_spent).then(|| self.clone())?;

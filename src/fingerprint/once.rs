@@ -16,9 +16,10 @@ impl<K, V> Default for Once<K, V> {
 
 impl<K: Hash + Eq + Clone, V: Clone> Once<K, V> {
     pub fn get(&self, key: &K, make: impl FnOnce() -> V) -> V {
-        let known = self.0.read().unwrap().get(key).cloned();
-        let cell = known
-            .unwrap_or_else(|| self.0.write().unwrap().entry(key.clone()).or_default().clone());
+        if let Some(known) = self.0.read().unwrap().get(key).and_then(|cell| cell.get()) {
+            return known.clone();
+        }
+        let cell = self.0.write().unwrap().entry(key.clone()).or_default().clone();
         cell.get_or_init(make).clone()
     }
 }

@@ -15,7 +15,6 @@ pub use self::pattern::GlobError;
 use self::pattern::{Anchor, Pattern, compile};
 use crate::digest::{Digest, Hasher};
 use crate::path::{self, RepoPath};
-use crate::sorted::Sort;
 
 /// The most that one list may come to once its braces are expanded. Each takes some 5 kB to match.
 const MAX_PATTERNS: usize = 10_000;
@@ -262,7 +261,7 @@ impl<'a> Matcher<'a> {
     /// The fewest files and directories that hold every match, in order.
     pub fn stems(&self) -> Vec<RepoPath> {
         let mut stems: Vec<_> = self.spans.iter().map(|span| span.stem.clone()).collect();
-        stems.order_by(|a, b| a.components().cmp(b.components()));
+        stems.sort_unstable_by(|a, b| a.components().cmp(b.components()));
         stems.dedup_by(|later, kept| kept.contains(later));
         stems
     }

@@ -3,17 +3,17 @@
 
 use std::path::Path;
 
+use bstr::BString;
+
 use super::context::NodeContext;
+use crate::digest::Hasher;
 use crate::project_dirs::{WorkTree, is_jj_workspace};
 use crate::tools::{self, Calls};
 
 pub fn doubt(context: &NodeContext, calls: &Calls) -> Option<String> {
     let dir = context.absolute_dir();
-    let is_own = |dir: &Path| {
-        let below = dir.strip_prefix(context.disk.root());
-        below.is_ok_and(|below| context.tree.dir(below.as_os_str().as_encoded_bytes()).is_some())
-    };
-    tools::leads(&dir, &context.disk.env, calls, &is_own).into_iter().find_map(|lead| {
+    let strays_in = |modules: &Path| strays(context, modules);
+    tools::leads(&dir, &context.disk.env, calls, &strays_in).into_iter().find_map(|lead| {
         let is_top = |dir: &&Path| dir.join(".git").exists() || is_jj_workspace(dir);
         let top = lead.target.ancestors().find(is_top)?;
         let own = context.disk.root().ancestors().find(is_top)?;
@@ -31,6 +31,20 @@ pub fn doubt(context: &NodeContext, calls: &Calls) -> Option<String> {
             lead.target.display()
         ))
     })
+}
+
+/// A large workspace has thousands of links, and every command would read them all.
+fn strays(context: &NodeContext, modules: &Path) -> Option<Vec<BString>> {
+    let (disk, tree) = (context.disk, context.tree);
+    let is_own = |dir: &Path| {
+        let below = dir.strip_prefix(disk.root());
+        below.is_ok_and(|below| tree.dir(below.as_os_str().as_encoded_bytes()).is_some())
+    };
+    let stat = rustix::fs::stat(modules).ok()?;
+    let (mut question, mut basis) = (Hasher::new("strays"), Hasher::new("shape"));
+    question.bytes(modules.canonicalize().ok()?.as_os_str().as_encoded_bytes());
+    basis.bytes(disk.root().as_os_str().as_encoded_bytes()).number(tree.dir(b"")?.shape());
+    disk.of_listing(&question, basis, &stat, || tools::strays(modules, &is_own))
 }
 
 /// Whether `PYTHONPATH` names `own`, this checkout's copy of a directory.

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use foldhash::HashSet;
+use bstr::BString;
 use rustix::fs::{Mode, OFlags};
 
 use super::calls::{Call, Calls};
@@ -50,19 +50,19 @@ pub struct Lead {
 }
 
 /// The editable installs, workspace links and search paths by which a command in `dir` could load
-/// code, for the runtimes that it may use. `is_own` knows real directories of this checkout: a
-/// workspace has a link to each of its packages, and those are left out without being followed.
-pub fn leads(dir: &Path, env: &Env, calls: &Calls, is_own: &dyn Fn(&Path) -> bool) -> Vec<Lead> {
+/// code, for the runtimes that it may use. `strays_in` answers as [`strays`] does.
+pub fn leads(
+    dir: &Path,
+    env: &Env,
+    calls: &Calls,
+    strays_in: &dyn Fn(&Path) -> Option<Vec<BString>>,
+) -> Vec<Lead> {
     let is_unknown = calls.is_open || calls.iter().any(|call| call.tool.is_none());
     let uses = |runtime| calls.uses(runtime);
     let mut found = BTreeSet::new();
     if is_unknown || uses(Runtime::Program("node")) {
         search_path("NODE_PATH", dir, env, &mut found);
-        // Node.js looks in every directory above, past the top of the checkout.
-        let mut shadowed = HashSet::default();
-        for above in dir.ancestors() {
-            node_links(&above.join("node_modules"), b"", is_own, &mut shadowed, &mut found);
-        }
+        node_links(dir, strays_in, &mut found);
     }
     if is_unknown || uses(Runtime::Python) {
         search_path("PYTHONPATH", dir, env, &mut found);
@@ -90,40 +90,55 @@ fn search_path(variable: &str, dir: &Path, env: &Env, found: &mut BTreeSet<Lead>
     }
 }
 
-/// The links among the packages in `dir`, which is a node_modules or one `scope` in it. `shadowed`
-/// has the names that a nearer node_modules provides.
+/// The linked packages that Node.js would find from `dir`. It looks in every directory above, past
+/// the top of the checkout.
 fn node_links(
     dir: &Path,
-    scope: &[u8],
-    is_own: &dyn Fn(&Path) -> bool,
-    shadowed: &mut HashSet<Vec<u8>>,
+    strays_in: &dyn Fn(&Path) -> Option<Vec<BString>>,
     found: &mut BTreeSet<Lead>,
 ) {
-    let Ok(opened) = rustix::fs::open(dir, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())
-    else {
-        return;
-    };
-    let Ok(real) = dir.canonicalize() else { return };
-    for package in list(dir) {
-        let name = package.file_name().into_vec();
-        if scope.is_empty() && name.starts_with(b"@") {
-            node_links(&package.path(), &name, is_own, shadowed, found);
-            continue;
+    let mut nearer = Vec::<PathBuf>::new();
+    for modules in dir.ancestors().map(|above| above.join("node_modules")) {
+        let Some(names) = strays_in(&modules) else { continue };
+        let mut packages = Vec::new();
+        for name in &names {
+            if name.starts_with(b"@") {
+                let scope = as_path(name);
+                let inner = strays_in(&modules.join(scope)).unwrap_or_default();
+                packages.extend(inner.iter().map(|name| scope.join(as_path(name))));
+            } else {
+                packages.push(as_path(name).to_owned());
+            }
         }
-        let is_first = !name.starts_with(b".") && shadowed.insert([scope, b"/", &name].concat());
-        if !is_first || !package.file_type().is_ok_and(|kind| kind.is_symlink()) {
-            continue;
+        for package in packages {
+            let is_shadowed =
+                nearer.iter().any(|dir| dir.join(&package).symlink_metadata().is_ok());
+            // pnpm links every package to its own store.
+            let is_source = |target: &PathBuf| target.iter().all(|name| name != "node_modules");
+            let from = modules.join(package);
+            let target = from.canonicalize().ok().filter(|it| !is_shadowed && is_source(it));
+            found.extend(target.map(|target| Lead { from, target }));
         }
-        let written = rustix::fs::readlinkat(&opened, &*name, Vec::new());
-        if written.is_ok_and(|written| is_own(&beside(&real, as_path(written.to_bytes())))) {
-            continue;
-        }
-        // pnpm links every package to its own store.
-        let is_source = |target: &PathBuf| target.iter().all(|name| name != "node_modules");
-        if let Some(target) = package.path().canonicalize().ok().filter(is_source) {
-            found.insert(Lead { from: package.path(), target });
-        }
+        nearer.push(modules);
     }
+}
+
+/// The scopes in a directory of packages, and the links there that may lead out of the checkout.
+/// `is_own` knows real directories of this checkout: a workspace has a link to each of its
+/// packages, and those are left out without being followed.
+pub fn strays(dir: &Path, is_own: &dyn Fn(&Path) -> bool) -> Option<Vec<BString>> {
+    let opened = rustix::fs::open(dir, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).ok()?;
+    let real = dir.canonicalize().ok()?;
+    let stray = |package: std::fs::DirEntry| {
+        let name = BString::from(package.file_name().into_vec());
+        let leads_out = || {
+            package.file_type().is_ok_and(|kind| kind.is_symlink())
+                && !rustix::fs::readlinkat(&opened, &**name, Vec::new())
+                    .is_ok_and(|written| is_own(&beside(&real, as_path(written.to_bytes()))))
+        };
+        (name.starts_with(b"@") || !name.starts_with(b".") && leads_out()).then_some(name)
+    };
+    Some(list(dir).filter_map(stray).collect())
 }
 
 /// The path that a link in the real directory `dir` names, less its leading `..`.

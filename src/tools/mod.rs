@@ -25,7 +25,7 @@ pub use self::entry::{
     Chooser, Job, Packages, Recipe, Runtime, Setting, SharedDir, Stale, StandIns, Tool, Unfit,
 };
 pub use self::files::{is_cache, is_well_known, matches_name, nested_files, receipts};
-pub use self::installed::{holds_no_sources, holds_packages, leads};
+pub use self::installed::{holds_no_sources, holds_packages, leads, strays};
 pub use self::missing::not_installed;
 pub use self::python::ENVIRONMENTS;
 pub use self::table::{all, named};

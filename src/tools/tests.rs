@@ -231,9 +231,8 @@ fn editable_installs_and_workspace_links_lead_to_sources() {
 
     let found = |command: &str| {
         let env = Env::from_iter([("PATH", "/nowhere")]);
-        let found = leads(&top.join("app"), &env, &Calls::of(command, &Value::Null), &|dir| {
-            dir == top.join("own")
-        });
+        let strays_in = |modules: &Path| strays(modules, &|dir| dir == top.join("own"));
+        let found = leads(&top.join("app"), &env, &Calls::of(command, &Value::Null), &strays_in);
         let ours = found.into_iter().filter(|lead| lead.from.starts_with(&top));
         ours.map(|lead| lead.target).collect::<Vec<_>>()
     };

@@ -7,6 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use bstr::ByteSlice;
+use rustix::fs::Stat;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::clock::Clock;
 use super::git::{Repo, Tracked};
@@ -23,6 +26,7 @@ use crate::old_files::OldFiles;
 use crate::path::RepoPath;
 use crate::project_dirs::{ProjectDirs, WorkTree};
 use crate::sorted::Sort;
+use crate::stamp::Stamp;
 
 /// Names that are committed only to make a directory exist, such as one for a container's data.
 const PLACEHOLDERS: [&[u8]; 3] = [b".gitignore", b".gitkeep", b".keep"];
@@ -187,6 +191,26 @@ impl Disk {
         question.digest(names.digest()).bytes(dir.bytes());
         basis.number(tree.dir(dir.bytes()).map_or(0, Dir::shape));
         self.memo.answer(&question, &basis, || tree.find(dir, names))
+    }
+
+    /// What follows from the names in a directory that no scan enters, and from the text of its links.
+    /// It is remembered for as long as the directory's stamp and `basis` hold.
+    pub fn of_listing<T: Serialize + DeserializeOwned>(
+        &self,
+        question: &Hasher,
+        mut basis: Hasher,
+        dir: &Stat,
+        work_out: impl FnOnce() -> Option<T>,
+    ) -> Option<T> {
+        basis.number(Stamp::new(dir).number());
+        self.memo.recall(question, &basis).or_else(|| {
+            let is_settled = self.clock.is_settled(dir, false);
+            work_out().inspect(|answer| {
+                if is_settled {
+                    self.memo.note(question, &basis, answer);
+                }
+            })
+        })
     }
 
     /// The repository whose index would list the files in `dir`.

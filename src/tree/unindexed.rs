@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+use bstr::BString;
 use rustix::fs::Stat;
 
 use super::anchor::kind_of;
@@ -61,6 +62,17 @@ impl<'a> FileHasher<'a> {
             digest.unwrap_or_else(|_| Digest::unique())
         });
         Some(Content { kind, digest })
+    }
+
+    /// The names in a directory, whose status the caller has.
+    pub fn names(&self, dir: &Path, stat: &Stat) -> Vec<BString> {
+        let mut question = Hasher::new("names");
+        question.bytes(dir.as_os_str().as_bytes());
+        let list = || {
+            let entries = std::fs::read_dir(dir).ok()?;
+            entries.map(|entry| Some(entry.ok()?.file_name().as_bytes().into())).collect()
+        };
+        self.disk.of_listing(&question, Hasher::new("stamp"), stat, list).unwrap_or_default()
     }
 
     /// Hashes the files below `dir`, through any links, and counts them. `wanted` gets each path
