@@ -68,3 +68,24 @@ fn index_entries(mut listing: &[u8]) -> impl Iterator<Item = (&[u8], [u64; 10])>
         None
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_entry_gives_its_name_and_numbers_whatever_the_name_and_flags_hold() {
+        let entry = |name: &str, size: u32, flags: &str| {
+            format!(
+                "{name}\0  ctime: 1:2\n  mtime: 3:4\n  dev: 5\tino: 6\n  uid: 7\tgid: 8\n  \
+                 size: {size}\tflags: {flags}\n"
+            )
+        };
+        let listing = entry("a 9\nb", 90, "0") + &entry("c", 0, "2000c400") + "torn\0  ctime: 1";
+        let found: Vec<_> = index_entries(listing.as_bytes())
+            .map(|(name, stat)| (name, stat[..9].to_vec()))
+            .collect();
+        let numbers = |size| vec![1, 2, 3, 4, 5, 6, 7, 8, size];
+        assert_eq!(found, [(&b"a 9\nb"[..], numbers(90)), (b"c", numbers(0))]);
+    }
+}

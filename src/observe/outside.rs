@@ -83,9 +83,8 @@ impl<'a> Surroundings<'a> {
             is_above(path) || path == self.temporary || Some(path) == self.home.as_deref();
         let is_virtual =
             VIRTUAL.iter().any(|dir| path.starts_with(dir) && !is_above(Path::new(dir)));
-        // uv has one for each project, which would keep all its passes from being shared.
         let is_lock = path.parent() == Some(&self.temporary)
-            && path.extension().is_some_and(|ending| ending == "lock");
+            && path.file_name().is_some_and(|name| stores::is_lock(&name.to_string_lossy()));
         match touch.found {
             _ if is_virtual || is_lock => return Class::Summarised,
             Found::Special => return Class::Summarised,

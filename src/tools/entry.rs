@@ -34,6 +34,8 @@ pub struct Tool {
     pub chooser: Option<Chooser>,
     /// Its private files and directories, which are no inputs. A name may start with `*`.
     pub caches: Words,
+    /// The names of its lock files in the temporary directory, each with one `*`.
+    pub locks: Words,
     /// Where it can be told to keep what it builds, if it trusts that by paths and times.
     pub build_dir: Option<&'static BuildDir>,
     /// The ways in which its caches and builds can make it pass wrongly.
@@ -79,6 +81,7 @@ impl Tool {
             packages: None,
             chooser: None,
             caches: &[],
+            locks: &[],
             build_dir: None,
             stale: &[],
             missing: &[],

@@ -61,3 +61,10 @@ pub fn is_name(name: &str) -> bool {
         || name == "site-packages"
         || words.any(|word| word.eq_ignore_ascii_case("cache") || word == "pycache")
 }
+
+/// Whether a file of this name in the temporary directory is a tool's lock. One for each project
+/// would keep all its passes from being shared.
+pub fn is_lock(name: &str) -> bool {
+    let mut patterns = super::all().flat_map(|tool| tool.locks).filter_map(|it| it.split_once('*'));
+    patterns.any(|(start, end)| name.starts_with(start) && name.ends_with(end))
+}

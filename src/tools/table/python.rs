@@ -43,6 +43,7 @@ pub const TOOLS: &[Tool] = &[
         }),
         packages: Some(Packages { dir: Some(".venv"), ..locked(&["uv.lock"], "uv sync --locked --inexact") }),
         missing: &["Failed to spawn: {}"],
+        locks: &["uv-*.lock"],
         build_dir: Some(&BuildDir::in_variables(&["UV_PROJECT_ENVIRONMENT"])),
         ..Tool::new("uv", Job::Launcher)
     },

@@ -7,6 +7,7 @@ use crate::init::import::patterns;
 use crate::init::import::task::{CHECKING_HOOKS, FILES, Imported, Kind, Task};
 use crate::init::quote;
 use crate::path::RepoPath;
+use crate::shell::Script;
 
 /// Every name that its file can have.
 pub fn file_names() -> impl Iterator<Item = String> {
@@ -67,11 +68,10 @@ impl Inherited {
 
 /// Whether a command only asks git for all files or for the changed ones, as han does itself.
 fn lists_all_or_changed(command: &str) -> bool {
-    match command.split_whitespace().collect::<Vec<_>>()[..] {
-        ["git", "ls-files", ref rest @ ..] => rest.iter().all(|word| word.starts_with('-')),
-        ["git", "diff" | "diff-tree", ref rest @ ..] => {
-            !rest.contains(&"--") && !rest.contains(&"|")
-        }
+    let [only] = &Script::parse(command).commands[..] else { return false };
+    match (only.name(), &Vec::from_iter(only.arguments())[..]) {
+        ("git", ["ls-files", rest @ ..]) => rest.iter().all(|word| word.starts_with('-')),
+        ("git", ["diff" | "diff-tree", rest @ ..]) => !rest.contains(&"--"),
         _ => false,
     }
 }
