@@ -9,6 +9,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::baseline::Changes;
 use crate::path::RepoPath;
+use crate::sorted::Sort;
 use crate::tree::Difference;
 
 /// Files are read to be paired only if there are no more than this many on either side.
@@ -92,7 +93,7 @@ impl Renames {
                 )));
             }
         }
-        pairs.sort_unstable();
+        pairs.order_by(Ord::cmp);
         for (_, _, old, new) in pairs.into_iter().rev() {
             if !self.to_new.contains_key(old) && !self.to_old.contains_key(new) {
                 self.add(old, new);

@@ -14,6 +14,7 @@ use crate::digest::Digest;
 use crate::path::RepoPath;
 use crate::project_dirs::ProjectDirs;
 use crate::sealed::{self, Format};
+use crate::sorted::Sort;
 use crate::stamp::Stamp;
 
 const FORMAT: Format = Format("han activity 1");
@@ -120,7 +121,7 @@ impl Activity {
         if !self.calls.iter().any(is_exclusive) {
             authors.push(Author::UNCLAIMED);
         }
-        authors.sort_unstable();
+        authors.order_by(Ord::cmp);
         authors.dedup();
         authors
     }

@@ -17,7 +17,7 @@ use crate::old_files::OldFiles;
 use crate::path::as_path;
 use crate::project_dirs::ProjectDirs;
 use crate::sealed::Format;
-use crate::sorted::Gather;
+use crate::sorted::{Gather, Sort};
 use crate::stamp::Stamp;
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -47,7 +47,7 @@ impl Question {
             Self::Names => {
                 let names = path.read_dir()?.map(|entry| Ok(entry?.file_name().into_vec()));
                 let mut names = names.collect::<io::Result<Vec<_>>>()?;
-                names.sort_unstable();
+                names.order_by(Ord::cmp);
                 Ok(bstr::join("\0", names))
             }
             Self::Presence => Ok(Vec::new()),

@@ -136,7 +136,7 @@ impl Merge<'_> {
             let applying = above.chain(exact.then(|| (dir.clone(), true)));
             let mut order: Vec<_> =
                 applying.filter_map(|scope| scopes.get(&scope)).flatten().collect();
-            order.sort_unstable();
+            order.order_by(Ord::cmp);
             let (mut keys, mut is_home) = (HookKeys::default(), false);
             for &index in order {
                 let Part { layer, at, keys: own, .. } = &mut parts[index];

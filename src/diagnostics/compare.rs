@@ -10,6 +10,7 @@ use super::diagnostic::{Diagnostic, Format};
 use super::mask;
 use super::parsed::Parsed;
 use super::places::Edit;
+use crate::sorted::Sort;
 
 /// One run of a check, and the files as they were for that run.
 #[derive(Clone, Debug, Default)]
@@ -155,7 +156,7 @@ impl Group {
             keys.find_map(|key| waiting.get_mut(&Some(key))?.pop()).is_none()
         });
         self.now = waiting.into_values().flatten().collect();
-        self.now.sort_unstable();
+        self.now.order_by(Ord::cmp);
     }
 }
 

@@ -4,6 +4,7 @@ use super::view::View;
 use crate::fingerprint::is_implicit_path;
 use crate::graph::NodeId;
 use crate::path::{self, RepoPath};
+use crate::sorted::Sort;
 use crate::tree::Lookup;
 
 pub struct Producers<'a> {
@@ -23,7 +24,7 @@ impl<'a> Producers<'a> {
             let is_absent = |file: &&RepoPath| matches!(tree.lookup(file.bytes()), Lookup::Absent);
             made.extend(outputs.literals().filter(is_absent).map(|file| (file.clone(), node)));
         }
-        made.sort_unstable();
+        made.order_by(Ord::cmp);
         let settings = made.iter().filter(|(file, _)| is_implicit_path(file.name()));
         Self { view, settings: settings.cloned().collect(), made }
     }

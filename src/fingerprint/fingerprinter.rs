@@ -18,6 +18,7 @@ use crate::glob::Globs;
 use crate::graph::{Closure, Graph, Node, NodeId, Reading};
 use crate::observe::{Coverage, Record};
 use crate::path::RepoPath;
+use crate::sorted::Sort;
 use crate::tree::{self, Disk, FileHasher, Tree};
 
 /// The implicit inputs of one directory, or what lies in and upstream of one package.
@@ -226,7 +227,7 @@ impl<'a> Fingerprinter<'a> {
             let names = names.chain(old.filter_map(|(file, _)| Some(file.file_name()?.to_owned())));
             let mut names: Vec<_> =
                 names.filter(|name| is_implicit(name.as_bytes())).map(PathBuf::from).collect();
-            names.sort_unstable();
+            names.order_by(Ord::cmp);
             names.dedup();
             names.extend(NESTED.iter().map(|(outer, name)| Path::new(outer).join(name)));
             for name in names {

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 
 use crate::digest::{Digest, Hasher};
+use crate::sorted::Sort;
 use crate::tools;
 pub use crate::tools::is_well_known as is_implicit;
 
@@ -20,7 +21,7 @@ pub fn installed_in(environment: &Path) -> Digest {
     let entries = sites.flat_map(|site| tools::read::list(&site));
     let records = entries.filter(|entry| entry.file_name().as_bytes().ends_with(b"-info"));
     let mut names: Vec<_> = records.map(|entry| record_name(&entry, environment)).collect();
-    names.sort_unstable();
+    names.order_by(Ord::cmp);
     let mut hasher = Hasher::new("installed");
     names.iter().for_each(|name| _ = hasher.bytes(name));
     hasher.finish()

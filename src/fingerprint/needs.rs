@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
+use crate::sorted::Sort;
 use crate::tools::{self, Calls, Job, Runtime};
 
 /// A program as it was found on the disk.
@@ -68,7 +69,7 @@ impl Needs {
             }
         }
         for list in [&mut needs.files, &mut needs.programs] {
-            list.sort_unstable();
+            list.order_by(Ord::cmp);
             list.dedup();
         }
         needs

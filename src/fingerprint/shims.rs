@@ -10,6 +10,7 @@ use super::Fingerprinter;
 use super::needs::Program;
 use crate::digest::{Digest, Hasher};
 use crate::env::Env;
+use crate::sorted::Sort;
 use crate::tools::{self, Chooser, Setting, StandIns};
 use crate::tree::FileHasher;
 
@@ -105,7 +106,7 @@ fn files_of(setting: &Setting, program: &Path, env: &Env) -> Vec<Option<PathBuf>
             let listing = dir.find(env).and_then(|dir| std::fs::read_dir(dir.join(list)).ok());
             let mut dirs: Vec<_> =
                 listing.into_iter().flatten().flatten().map(|it| it.path()).collect();
-            dirs.sort_unstable();
+            dirs.order_by(Ord::cmp);
             dirs.into_iter().map(|dir| Some(dir.join(file))).collect()
         }
     }

@@ -9,6 +9,7 @@ use super::Globs;
 use super::pattern::{Anchor, GlobError, Pattern, compile, unescape};
 use crate::digest::{Digest, Hasher};
 use crate::path::RepoPath;
+use crate::sorted::Sort;
 
 /// A set of patterns for one name: of a file, a directory or a variable.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -31,7 +32,7 @@ impl Names {
             }
         }
         for list in [&mut names.literals, &mut names.wild] {
-            list.sort_unstable();
+            list.order_by(Ord::cmp);
             list.dedup();
         }
         names

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use rayon::prelude::*;
 
 use super::environment::environment;
 use crate::config::Hook;
@@ -86,11 +85,8 @@ fn run_all(
             answer.unwrap_or(true)
         });
     }
-    let mut results = Vec::new();
-    if !unknown.is_empty() {
-        tree::start_threads();
-        results = unknown.par_iter().map(|(question, ..)| run(question, disk, runner)).collect();
-    }
+    let results =
+        tree::map_each_in_parallel(&unknown, |(question, ..)| run(question, disk, runner));
     let mut silent = BTreeMap::new();
     for (result, (question, name, basis)) in results.into_iter().zip(&unknown) {
         match result {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Graph, NodeId};
 use crate::path::{self, RepoPath};
+use crate::sorted::Sort;
 
 impl Graph {
     /// Marks the nodes that claim the same file as an output. An entry of either would hold what
@@ -14,7 +15,7 @@ impl Graph {
             let own = self[node].outputs().map(|outputs| outputs.stems()).unwrap_or_default();
             stems.extend(own.into_iter().map(|stem| (stem, node)));
         }
-        stems.sort_unstable();
+        stems.order_by(Ord::cmp);
         let mut named = BTreeSet::new();
         for (stem, outer) in &stems {
             for (_, inner) in path::within(&stems, stem, |(stem, _)| stem) {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::survey::dir_of;
 use super::{Check, Survey, literal, quote, scripts};
 use crate::path::{RepoPath, show};
-use crate::sorted::Gather;
+use crate::sorted::{Gather, Sort};
 
 pub struct Hook {
     /// The check's own, unless another form of the check has that.
@@ -33,7 +33,7 @@ pub fn fold(survey: &Survey, checks: Vec<(RepoPath, Check)>) -> Vec<Hook> {
         }
     }
     // The commonest form of a check gets the plain name.
-    hooks.sort_by_key(|Hook { check, markers, .. }| {
+    hooks.order_by_key(|Hook { check, markers, .. }| {
         let stage =
             ["build", "check-format", "lint", "typecheck"].iter().position(|it| *it == check.name);
         let group = (!check.is_setup, check.is_off, check.plugin);

@@ -5,6 +5,8 @@ use std::process::{Command, Stdio};
 use bstr::ByteSlice;
 use rustix::process::{Pid, getpid, test_kill_process};
 
+use crate::sorted::Sort;
+
 #[derive(Clone, Copy)]
 pub struct Process {
     pub pid: i32,
@@ -48,7 +50,7 @@ pub fn groups_of_descendants() -> Vec<Pid> {
             groups.push(child.group);
         }
     }
-    groups.sort_unstable();
+    groups.order_by(Ord::cmp);
     groups.dedup();
     groups.into_iter().filter_map(Pid::from_raw).collect()
 }

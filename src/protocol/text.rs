@@ -1,5 +1,7 @@
 //! Output made fit for a model to read: plain, and of a known size.
 
+use crate::sorted::Sort;
+
 pub use crate::diagnostics::lines::plain;
 
 /// Claude Code replaces longer context with a preview. It counts characters, and han counts bytes,
@@ -24,7 +26,7 @@ pub fn clip(text: &str, room: usize) -> String {
 /// one does not need goes to the others.
 pub fn fair_share(sizes: impl IntoIterator<Item = usize>, mut room: usize) -> usize {
     let mut sizes: Vec<_> = sizes.into_iter().collect();
-    sizes.sort_unstable();
+    sizes.order_by(Ord::cmp);
     for (done, &size) in sizes.iter().enumerate() {
         let share = room / (sizes.len() - done);
         if size > share {

@@ -140,7 +140,8 @@ impl Copier<'_> {
                 }
             }
         }
-        let nested: Result<Vec<_>, _> = below.par_iter().map(|dir| self.list(top, dir)).collect();
+        let nested: Result<Vec<_>, _> =
+            tree::map_each_in_parallel(&below, |dir| self.list(top, dir)).into_iter().collect();
         files.extend(nested?.into_iter().flatten());
         Ok(files)
     }

@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 
 use crate::env::Env;
 use crate::path::as_path;
+use crate::sorted::Sort;
 
 /// Variables that may name the project by way of a link, as the tools that installed it then did.
 const ALIASES: [&str; 5] = ["PWD", "CLAUDE_PROJECT_DIR", "HOME", "VIRTUAL_ENV", "TMPDIR"];
@@ -36,7 +37,7 @@ impl Relocation {
                     names.push(alias.components().chain(rest.components()).collect());
                 }
             }
-            names.sort_unstable();
+            names.order_by(Ord::cmp);
             names.dedup();
             for name in names {
                 relocation.names.push((name.into_os_string().into_vec(), relocation.in_copy(dir)));
@@ -73,7 +74,7 @@ impl Relocation {
         if found.is_empty() || text.contains(&0) {
             return None;
         }
-        found.sort_unstable();
+        found.order_by(Ord::cmp);
         let (mut relocated, mut done) = (Vec::with_capacity(text.len()), 0);
         for (start, end, copy) in found {
             if start >= done {

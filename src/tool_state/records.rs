@@ -9,7 +9,7 @@ use crate::digest::Digest;
 use crate::glob::Names;
 use crate::path::RepoPath;
 use crate::sealed::Format;
-use crate::sorted::Gather;
+use crate::sorted::{Gather, Sort};
 use crate::stamp::Stamp;
 use crate::tools;
 use crate::tree::Lookup;
@@ -87,7 +87,7 @@ fn find(context: &NodeContext, patterns: &[&str]) -> Vec<RepoPath> {
             );
         }
     }
-    found.sort_unstable();
+    found.order_by(Ord::cmp);
     found.dedup();
     found
 }

@@ -11,6 +11,7 @@ use super::context::NodeContext;
 use crate::digest::Hasher;
 use crate::path::RepoPath;
 use crate::sealed::Format;
+use crate::sorted::Sort;
 use crate::tree::Kind;
 
 const FORMAT: Format = Format("han times 1");
@@ -67,7 +68,7 @@ impl Times {
             }
             times.seen.push(identity(&file, &meta));
         }
-        times.seen.sort_unstable();
+        times.seen.order_by(Ord::cmp);
         Ok(times)
     }
 

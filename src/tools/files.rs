@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use super::table;
+use crate::sorted::Sort;
 
 /// Each well-known name as what comes before its `*`, and after. Sorted, since every name in the
 /// tree is looked up.
@@ -14,7 +15,7 @@ static NAMES: LazyLock<Vec<(&str, Option<&str>)>> = LazyLock::new(|| {
             None => (*name, None),
         })
         .collect();
-    names.sort_unstable();
+    names.order_by(Ord::cmp);
     names
 });
 
@@ -22,7 +23,7 @@ static NESTED: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
     let paths = table::all().flat_map(|tool| tool.files);
     let mut nested: Vec<_> = paths.filter_map(|path| path.split_once('/')).collect();
     // Their order is part of keys.
-    nested.sort_unstable();
+    nested.order_by(Ord::cmp);
     nested
 });
 

@@ -14,6 +14,7 @@ use crate::env::Env;
 use crate::path::as_path;
 use crate::process::git;
 use crate::project_dirs::WorkTree;
+use crate::sorted::Sort;
 use crate::stamp::Stamp;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -90,7 +91,7 @@ impl GitConfig {
             let expanded = git(&["config", "-z", "--type=path", "core.excludesFile"])?;
             *file = expanded.strip_suffix(b"\0").unwrap_or(&expanded).into();
         }
-        files.sort_unstable();
+        files.order_by(Ord::cmp);
         files.dedup();
         for file in files.iter().filter(|file| !usual.contains(file)) {
             config.included.push((file.as_os_str().as_bytes().into(), Stamp::of(file)));

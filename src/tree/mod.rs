@@ -33,7 +33,9 @@ pub use self::dir::{Dir, Entry};
 pub use self::disk::Disk;
 pub use self::preview::Preview;
 pub use self::scan::ScanError;
-pub use self::threads::{cores, map_in_parallel, side_by_side, start_threads};
+pub use self::threads::{
+    cores, map_each_in_parallel, map_in_parallel, side_by_side, start_threads,
+};
 pub use self::unfinished::Unfinished;
 pub use self::unindexed::{FileHasher, links_on_the_way};
 pub use crate::content::{Content, Kind};

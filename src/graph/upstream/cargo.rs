@@ -8,6 +8,7 @@ use super::manifest::{self, Manifest, Use, entries, string, strings};
 use super::workspace::{Ecosystem, Workspace};
 use super::{Firmness, Links, Manifests, dir_of, follow, note};
 use crate::path::RepoPath;
+use crate::sorted::Sort;
 
 const TABLES: &[&str] = &["dependencies", "build-dependencies", "build_dependencies"];
 const DEV_TABLES: &[&str] = &["dev-dependencies", "dev_dependencies"];
@@ -85,7 +86,7 @@ pub fn link(manifests: &Manifests, links: &mut Links) {
                 _ => {}
             }
         }
-        from_registry.sort_unstable();
+        from_registry.order_by(Ord::cmp);
         patch(dir, &from_registry, (dir, manifest), None, links);
         for base in dir.ancestors() {
             match manifests.get(&base.join(".cargo/config.toml")) {

@@ -8,6 +8,7 @@ use regex::Regex;
 use super::manifest::{Manifest, Use};
 use super::workspace::{Ecosystem, Workspace};
 use super::{Firmness, Links, Manifests};
+use crate::sorted::Sort;
 
 /// A comment, a string of either kind, punctuation, a word, or a stray character.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
@@ -102,7 +103,7 @@ fn share_replacements(all: &Ecosystem, workspace: &Workspace, links: &mut Links)
         }
     }
     for targets in replacements.values_mut() {
-        targets.sort_unstable();
+        targets.order_by(Ord::cmp);
         targets.dedup();
     }
     for (dir, manifest) in modules() {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::follow;
 use crate::path::RepoPath;
+use crate::sorted::Sort;
 
 /// From a directory to sorted paths. Only direct links are listed.
 type Edges = BTreeMap<RepoPath, Vec<RepoPath>>;
@@ -120,7 +121,7 @@ impl Links {
         }
         for edges in [&mut self.upstream, &mut self.guessed, &mut self.files, &mut self.json_dirs] {
             for paths in edges.values_mut() {
-                paths.sort_unstable();
+                paths.order_by(Ord::cmp);
                 paths.dedup();
             }
         }
