@@ -35,7 +35,8 @@ impl RepoPath {
         if relative.starts_with(b"/") || relative.contains(&0) {
             return None;
         }
-        let mut bytes = self.0.to_vec();
+        let mut bytes = Vec::with_capacity(self.0.len() + relative.len() + 1);
+        bytes.extend_from_slice(&self.0);
         for name in relative.split(|&byte| byte == b'/') {
             match name {
                 b"" | b"." => {}
@@ -105,7 +106,10 @@ impl RepoPath {
 
     /// The place on disk.
     pub fn on(&self, root: &Path) -> PathBuf {
-        if self.is_root() { root.to_owned() } else { root.join(self.as_path()) }
+        let mut path = PathBuf::with_capacity(root.as_os_str().len() + self.0.len() + 1);
+        path.push(root);
+        path.extend((!self.is_root()).then(|| self.as_path()));
+        path
     }
 }
 

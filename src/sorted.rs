@@ -25,6 +25,9 @@ impl<T> Sort<T> for [T] {
 
 /// The swaps that sort `count` items, which are compared by their positions.
 fn swaps(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<(usize, usize)> {
+    if (1..count).all(|at| compare(at - 1, at).is_le()) {
+        return Vec::new();
+    }
     let mut sources = Vec::from_iter(0..count);
     sources.sort_by(|&a, &b| compare(a, b));
     let mut swaps = Vec::new();

@@ -64,7 +64,12 @@ impl Fingerprinter<'_> {
 
     fn needs(&self, node: &Node) -> Arc<Needs> {
         let command = &node.hook().command;
-        let plain = || Arc::new(Needs::of(&Calls::of(command, &Value::Null)));
+        let plain = || {
+            let mut needs = Needs::of(&Calls::of(command, &Value::Null));
+            // Few are set, and each of the hook's nodes would look for them all.
+            needs.variables.retain(|name| self.disk.env.get(name).is_some());
+            Arc::new(needs)
+        };
         let plain = self.needs.get(&node.spec.index, plain);
         if !plain.wants_scripts {
             return plain;

@@ -42,6 +42,8 @@ fn whatever_else_is_found_among_the_outputs_is_left_to_the_command() {
         "rm dist/out; ln -s ../build.sh dist/out",
     ];
     for spoiler in spoilers {
+        // This run remembers what each directory holds.
+        repo.run(&[]).has(BUILD, "cached");
         Ran::of(repo.command("sh").args(["-c", spoiler])).code(0);
         repo.run(&["--dry-run"]).has(BUILD, "would_run");
         warned(repo.run(&[]), 0).code(0).has(BUILD, "passed");

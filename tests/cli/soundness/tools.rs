@@ -185,6 +185,16 @@ fn packages_that_lead_into_another_checkout_leave_no_pass() {
 }
 
 #[test]
+fn a_link_that_is_turned_to_another_checkout_is_noticed_though_it_was_in_order_before() {
+    let repo = with_tools("jest", &["jest"]);
+    repo.commit().git(&["worktree", "add", "-q", "../two"]);
+    link(&repo, "node_modules/@scope/a", "../../src");
+    runs(&repo, &["run"]);
+    link(&repo, "node_modules/@scope/a", "../../../two/src");
+    repo.run(&["--no-cache"]).says("another checkout");
+}
+
+#[test]
 fn an_editable_install_of_this_checkout_or_of_another_project_is_no_doubt() {
     let repo = passed(&hook("echo run >> $LOG; python3 --version || true"), &[("src/a", "")]);
     repo.write("pyproject.toml", "project.name = 'a'")
