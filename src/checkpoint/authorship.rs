@@ -10,6 +10,9 @@ use crate::content::Content;
 use crate::digest::Digest;
 use crate::old_files::Archive;
 
+/// With more changes of one file than this, those of others are taken several at a time.
+const MAX_MERGES: usize = 64;
+
 /// One agent's view of who did what.
 #[derive(Clone)]
 pub struct Authorship {
@@ -41,6 +44,13 @@ struct Step {
     time: u64,
 }
 
+/// The same, as one agent sees it.
+struct Turn {
+    from: Option<Content>,
+    to: Option<Content>,
+    is_own: bool,
+}
+
 impl Authorship {
     pub fn new(who: &AgentId, running_subagents: &[String]) -> Self {
         let author = |id: &String| Author::of(&AgentId { agent: Some(id.clone()), ..who.clone() });
@@ -67,10 +77,11 @@ impl Authorship {
         writes: &[Write],
         now: Option<Content>,
     ) -> bool {
-        !self.own_steps(then, writes, now).is_empty()
+        self.turns(then, writes, now).iter().any(|turn| turn.is_own)
     }
 
-    /// Takes the agent's changes out of `file`, newest first.
+    /// Follows `file` through its changes, and beside it the file without the agent's. Each change of
+    /// another's is taken by itself: two at once could look like a rework of the agent's lines.
     pub fn undo(
         &self,
         file: &Path,
@@ -78,58 +89,64 @@ impl Authorship {
         writes: &[Write],
         archive: &dyn Archive,
     ) -> Undone {
-        let mut content = now;
-        let mut merged = None;
-        for step in self.own_steps(then, writes, now).into_iter().rev() {
-            // Another has since removed the file, or made anew the one that the agent removed.
-            if content.is_some() != step.to.is_some() {
+        let turns = self.turns(then, writes, now);
+        let Some(first) = turns.iter().position(|turn| turn.is_own) else {
+            return Undone::Untouched;
+        };
+        let turns = &turns[first..];
+        let read = |content: Content| archive.read(file, content);
+        // `without` is `with` less the agent's changes. `merged` are its bytes, if no archive has them.
+        let (mut without, mut with, mut merged) = (turns[0].from, turns[0].from, None::<Vec<u8>>);
+        let stride = turns.len().div_ceil(MAX_MERGES);
+        for (at, &Turn { to, is_own, .. }) in turns.iter().enumerate() {
+            if is_own {
+                with = to;
                 continue;
             }
-            let read = |content: Option<Content>| archive.read(file, content?);
-            let without_step = || {
-                let before = if step.from.is_some() { read(step.from)? } else { Vec::new() };
-                revert(&before, &read(step.to)?, &merged.clone().or_else(|| read(content))?)
+            // Once another has removed the file, or made anew the one that the agent removed,
+            // nothing of the agent's is left.
+            let Some((old, new)) = with.zip(to).filter(|_| !is_same(without, with)) else {
+                (without, with, merged) = (to, to, None);
+                continue;
             };
-            // Where its change cannot be told from later ones, the agent answers for those too.
-            merged = if is_same(content, step.to) { None } else { without_step() };
-            content = match (&merged, step.from.or(content)) {
-                (Some(bytes), Some(old)) => Some(Content { digest: Digest::of(bytes), ..old }),
-                _ => step.from,
-            };
+            if at % stride != 0 && turns.get(at + 1).is_some_and(|next| !next.is_own) {
+                continue;
+            }
+            let before = merged.clone().or_else(|| without.map_or(Some(Vec::new()), read));
+            // Where the change cannot be told from the agent's, the agent answers for it too.
+            if let Some(bytes) = before.and_then(|before| revert(&before, &read(old)?, &read(new)?))
+            {
+                let kind = without.filter(|it| it.kind != old.kind).unwrap_or(new).kind;
+                without = Some(Content { kind, digest: Digest::of(&bytes) });
+                (with, merged) = (to, Some(bytes));
+            }
         }
-        match (content, merged) {
-            _ if is_same(content, now) => Undone::Untouched,
+        match (without, merged) {
+            _ if is_same(without, now) => Undone::Untouched,
             (Some(content), Some(bytes)) => Undone::Merged(content, bytes),
-            _ => Undone::Earlier(content),
+            _ => Undone::Earlier(without),
         }
     }
 
-    /// The agent's steps, with those that follow one another joined.
-    fn own_steps(
-        &self,
-        then: Option<Content>,
-        writes: &[Write],
-        now: Option<Content>,
-    ) -> Vec<Step> {
-        let mut own = Vec::<Step>::new();
-        let mut was_own = None;
-        for step in steps(then, writes, now) {
-            // What git brings replaces the file, and with it whatever the agent did before.
-            if step.authors.contains(&Author::GIT) {
-                own.clear();
+    /// The changes since git last replaced the file, and with it whatever the agent did before. Those
+    /// of the agent's that follow one another are joined.
+    fn turns(&self, then: Option<Content>, writes: &[Write], now: Option<Content>) -> Vec<Turn> {
+        let mut turns = Vec::<Turn>::new();
+        for Step { from, to, authors, time } in steps(then, writes, now) {
+            if authors.contains(&Author::GIT) {
+                turns.clear();
+                continue;
             }
-            let is_inherited = step.authors.contains(&Author::WRITER) && was_own == Some(true);
-            let is_own = !step.authors.contains(&Author::GIT)
-                && (is_inherited || step.authors.iter().any(|&one| self.is_own(one, step.time)));
-            match own.last_mut() {
-                Some(last) if is_own && was_own == Some(true) => last.to = step.to,
-                _ if is_own => own.push(step),
-                _ => {}
+            let last = turns.last_mut().filter(|last| last.is_own);
+            let is_own = authors.contains(&Author::WRITER) && last.is_some()
+                || authors.iter().any(|&author| self.is_own(author, time));
+            match last {
+                Some(last) if is_own => last.to = to,
+                _ => turns.push(Turn { from, to, is_own }),
             }
-            was_own = Some(is_own);
         }
-        own.retain(|step| !is_same(step.from, step.to));
-        own
+        turns.retain(|turn| !is_same(turn.from, turn.to));
+        turns
     }
 
     fn is_own(&self, author: Author, time: u64) -> bool {
@@ -236,6 +253,10 @@ mod tests {
             ("a", "me:X other:Y", "Y", "Y"),
             ("a", "me:X other:-", "-", "-"),
             ("a", "me:X me:a other:Y", "Y", "Y"),
+            ("a", "me:aX user:a other:Xa", "Xa", "Xa"),
+            ("a", "me:aX user:a other:aX", "aX", "aX"),
+            ("ab", "me:XYab user:Yab other:ZYab me:Zab", "Zab", "Zab"),
+            ("a", "me:- other:b", "b", "b"),
             ("a", "other:b writer:c", "c", "c"),
             ("a", "me:b writer:c", "c", "a"),
             ("a", "me:b git:c", "c", "c"),

@@ -37,13 +37,13 @@ pub fn revert(before: &[u8], after: &[u8], now: &[u8]) -> Option<Vec<u8>> {
     let later = hunks(&after, &now);
     let later_words: HashSet<_> =
         later.iter().flat_map(|hunk| hunk.with).flat_map(|line| words(line)).collect();
+    let lives_on = |line: &&[u8]| {
+        let kept = words(line).filter(|word| later_words.contains(word)).count();
+        kept > 0 && 2 * kept >= words(line).count()
+    };
     // Lines that were replaced by others with little in common are gone, and need no taking out.
     let is_overwritten = |own: &Hunk| {
         let at = later.partition_point(|hunk| hunk.lines.end < own.lines.end);
-        let lives_on = |line: &&[u8]| {
-            let kept = words(line).filter(|word| later_words.contains(word)).count();
-            kept > 0 && 2 * kept >= words(line).count()
-        };
         !own.lines.is_empty()
             && later.get(at).is_some_and(|hunk| hunk.lines.start <= own.lines.start)
             && !after[own.lines.clone()].iter().any(lives_on)
@@ -53,8 +53,18 @@ pub fn revert(before: &[u8], after: &[u8], now: &[u8]) -> Option<Vec<u8>> {
     // Lines that another put between the change's own stay. Lines that the change removed come back,
     // unless their neighbours were rewritten: in the wrong place they might have no effect.
     let mut all: Vec<_> = own.iter().flat_map(|hunk| hunk.split_around(&later)).collect();
+    // Some of the change's lines may have been removed already, and not just moved.
+    let is_removed_twice = |&line: &usize| {
+        let at = own.partition_point(|hunk| hunk.lines.end <= line);
+        own.get(at).is_some_and(|hunk| hunk.lines.contains(&line)) && !lives_on(&after[line])
+    };
     for hunk in later {
-        all.extend(if hunk.with.is_empty() { hunk.split_around(&own) } else { vec![hunk] });
+        if hunk.with.is_empty() {
+            let removed = hunk.lines.filter(|line| !is_removed_twice(line));
+            all.extend(removed.map(|line| Hunk { lines: line..line + 1, with: &[] }));
+        } else {
+            all.push(hunk);
+        }
     }
     all.order_by_key(|hunk| (hunk.lines.start, hunk.lines.end));
     let (mut lines, mut copied) = (Vec::new(), 0);
@@ -96,6 +106,9 @@ mod tests {
             ("a b", "a X Z b", "a X Y Z b", Some("a Y b")),
             ("a b c", "a X Z c", "a X Y Z c", Some("a b Y c")),
             ("a b c d e", "a b d e", "a e", Some("a c e")),
+            ("a b", "a X Z b", "a Z b", Some("a b")),
+            ("a b c", "a X Z b c", "a X c", Some("a c")),
+            ("a b", "a X Z b", "a Z b X", None),
             ("a b c d e", "a b d e", "a Y e", None),
             ("a b c", "a X c", "a X-Y c", None),
             ("a b c d", "a X c d", "a c d X", None),
