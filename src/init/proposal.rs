@@ -19,7 +19,10 @@ const HINT: &str = r#"
 # What an agent reads when its session starts.
 [hooks.han.hint]
 event = "SessionStart"
-command = '''printf 'To check your work, run `%s run --session`. It runs only what your changes affect, and han will not repeat it when you stop.\n' "${HAN_PROGRAM:-han}"'''
+command = '''
+echo "To check your work, run \`${HAN_PROGRAM:-han} run --session\`." \
+  "It runs only what your changes affect," \
+  "and han will not repeat it when you stop."'''
 "#;
 
 pub struct Proposal {

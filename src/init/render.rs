@@ -6,14 +6,14 @@ use super::recipe::Soundness;
 use super::survey::dir_of;
 
 pub const HEADER: &str = "\
-# The checks that han runs when a coding agent stops. Each runs only if a file that
-# matches `if_changed` has changed, in its directory or in a package that it uses.
+# The checks that han runs when a coding agent stops. Each runs only if a file
+# that matches `if_changed` has changed, in its directory or a package it uses.
 # Try `han run`, `han graph` and `han why NODE`.
 ";
 
 /// What is off by default and on in a file from `han init`: each key, and its line.
 pub const SETTINGS: [(&str, &str); 2] = [
-    ("ahead", "ahead = true # check an agent's edits while it thinks, so that Stop need not wait"),
+    ("ahead", "ahead = true # check an agent's edits while it thinks, before it stops"),
     ("observe", "observe = true # what a check really reads is an input too"),
 ];
 
@@ -32,10 +32,7 @@ pub fn table(survey: &Survey, hook: &Hook) -> String {
             .is_off
             .then(|| "CI does not run it, so it may fail today. Try it without `enabled`.".into()),
     ];
-    let comments = comments
-        .iter()
-        .flatten()
-        .map(|text| format!("# {}\n", text.replace(char::is_control, " ")));
+    let comments = comments.iter().flatten().map(|text| comment(text));
     let mut text =
         format!("\n{}[hooks.{}.{}]\n", comments.collect::<String>(), check.plugin, hook.name);
     let flag = |is_set: bool, value: bool| is_set.then(|| value.to_string());
@@ -69,6 +66,19 @@ pub fn table(survey: &Survey, hook: &Hook) -> String {
     ];
     text.extend(keys.into_iter().filter_map(|(key, value)| Some(format!("{key} = {}\n", value?))));
     text
+}
+
+/// In short lines, since a project's check of line lengths may read this file too.
+fn comment(text: &str) -> String {
+    const WIDTH: usize = 80;
+    let mut lines = Vec::<String>::new();
+    for word in text.split(|c: char| c == ' ' || c.is_control()).filter(|word| !word.is_empty()) {
+        match lines.last_mut().filter(|line| line.len() + 1 + word.len() <= WIDTH) {
+            Some(line) => *line += &format!(" {word}"),
+            None => lines.push(format!("# {word}")),
+        }
+    }
+    lines.into_iter().map(|line| line + "\n").collect()
 }
 
 fn string(text: &str) -> String {

@@ -61,6 +61,16 @@ fn a_repository_with_no_known_tool_gets_a_file_that_runs() {
 }
 
 #[test]
+fn the_file_has_no_line_that_a_check_of_line_lengths_would_refuse() {
+    let ids = ["check-merge-conflict", "debug-statements", "trailing-whitespace", "check-yaml"];
+    let hooks = ids.map(|id| format!("{{id: {id}}}")).join(", ");
+    let config = format!("repos:\n- {{repo: https://example.com/h, rev: v1, hooks: [{hooks}]}}\n");
+    let text = initialised(&[(".pre-commit-config.yaml", &config)]).read("han.toml");
+    assert!(text.contains("check-yaml"), "{text}");
+    assert!(text.lines().all(|line| line.len() <= 80), "{text}");
+}
+
+#[test]
 fn a_han_toml_is_never_overwritten() {
     let repo = bare(&[("Cargo.toml", ""), ("han.toml", "# Mine.\n")]);
     repo.han(&["init"]).code(0).says("Kept han.toml");
