@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::formats::task_graph::nx_targets;
 use super::task::{FILES, Kind, Task};
 use crate::init::Survey;
 use crate::path::RepoPath;
@@ -122,8 +123,24 @@ impl Step {
         kept
     }
 
+    fn nx_targets(&self) -> Vec<(Option<&str>, &str)> {
+        if self.call.program.ends_with("nx") { nx_targets(&self.call.args) } else { Vec::new() }
+    }
+
+    /// Whether it has nx run this target, in this project or in all.
+    fn runs_target(&self, &(project, target): &(Option<&str>, &str)) -> bool {
+        let mut own = self.nx_targets().into_iter();
+        own.any(|own| own.1 == target && (own.0.is_none() || own.0 == project))
+    }
+
     /// Whether both run one tool on a shared part of the project.
     pub fn overlaps(&self, other: &Self, survey: &Survey) -> bool {
+        let (own, theirs) = (self.nx_targets(), other.nx_targets());
+        if !own.is_empty() || !theirs.is_empty() {
+            return (self.dir.contains(&other.dir) || other.dir.contains(&self.dir))
+                && (own.iter().any(|it| other.runs_target(it))
+                    || theirs.iter().any(|it| self.runs_target(it)));
+        }
         let is_same = match (self.tool(), other.tool()) {
             (Some(own), Some(theirs)) => own.name == theirs.name,
             (None, None) => {
@@ -147,6 +164,8 @@ impl Step {
     pub fn covers(&self, other: &Self, survey: &Survey) -> bool {
         if !self.overlaps(other, survey) {
             return false;
+        } else if let theirs @ [_, ..] = &other.nx_targets()[..] {
+            return theirs.iter().all(|it| self.runs_target(it));
         }
         // Where the text looks at the output, as with `gofmt -l`, the flags tell little.
         let is_formatter = self.tool().is_some_and(|tool| tool.job == Job::Format);

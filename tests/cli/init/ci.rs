@@ -79,6 +79,29 @@ jobs:
 }
 
 #[test]
+fn an_nx_target_runs_once_and_only_if_ci_runs_it() {
+    let project = r#"{"name": "api", "targets": {"test": {}, "lint": {}}}"#;
+    let scripts = r#"{"scripts": {"test": "nx run-many --target=test --all", "lint": "nx run-many -t lint"}}"#;
+    for (package, ci, expected) in [
+        (scripts, "npm test", "repo: npm run test"),
+        (
+            "{}",
+            "npx nx run-many -t lint,build; npx jest",
+            "api: npx --no-install nx run api:lint --skip-nx-cache",
+        ),
+    ] {
+        let files = [("nx.json", "{}"), ("package.json", package), ("api/project.json", project)];
+        let repo =
+            with_workflow(&files, &format!("on: push\njobs: {{a: {{steps: [{{run: '{ci}'}}]}}}}"));
+        repo.han(&["init"]).code(0);
+        repo.run(&[]).code(0);
+        let mut ran = executed(&repo);
+        ran.retain(|line| !line.contains("jest"));
+        assert_eq!(ran, [expected]);
+    }
+}
+
+#[test]
 fn only_the_packages_that_ci_checks_are_switched_on() {
     let package = |name| format!(r#"{{"name": "{name}", "scripts": {{"lint": "eslint ."}}}}"#);
     for command in [

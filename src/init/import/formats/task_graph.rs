@@ -102,3 +102,35 @@ pub fn nx_commands(target: &Value) -> Option<String> {
     let commands: Vec<_> = all.filter_map(Value::as_str).collect();
     (!commands.is_empty()).then(|| commands.join(" && "))
 }
+
+/// The targets that these arguments of nx ask for, each with its project unless it is for all.
+pub fn nx_targets(args: &[String]) -> Vec<(Option<&str>, &str)> {
+    let values = |options: &[&str]| {
+        let mut is_taken = false;
+        let mut found = Vec::new();
+        for word in args.iter().flat_map(|arg| arg.split(['=', ','])) {
+            match word.starts_with('-') {
+                true => is_taken = options.contains(&word),
+                false => found.extend(is_taken.then_some(word)),
+            }
+        }
+        found
+    };
+    match args {
+        [run, name, ..] if run == "run" => name
+            .split_once(':')
+            .map(|(project, target)| (Some(project), target))
+            .into_iter()
+            .collect(),
+        _ => {
+            let mut projects: Vec<_> =
+                values(&["-p", "--projects"]).into_iter().map(Some).collect();
+            projects.extend(projects.is_empty().then_some(None));
+            let targets = values(&["-t", "--target", "--targets"]);
+            targets
+                .iter()
+                .flat_map(|&target| projects.iter().map(move |&it| (it, target)))
+                .collect()
+        }
+    }
+}
