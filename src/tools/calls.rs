@@ -164,6 +164,10 @@ impl Calls {
         self.all_judges(|tool| tool.observable)
     }
 
+    pub fn opens_inputs(&self) -> bool {
+        self.all_judges(|tool| tool.opens_inputs)
+    }
+
     /// Whether it runs some tool that gives a verdict, and all are known and of this kind.
     fn all_judges(&self, is_sound: fn(&Tool) -> bool) -> bool {
         let is_judge = |tool: &&Tool| !matches!(tool.job, Job::Launcher | Job::Other);

@@ -59,6 +59,9 @@ pub struct Tool {
     /// Even with a warm cache it opens or stats every file that bears on its verdict, and it hands
     /// no work to a daemon. So the files that it did not touch are no inputs.
     pub observable: bool,
+    /// It stats whatever lies beside its sources, and always opens the files that count. So an ignored
+    /// file that it only stats, such as another check's coverage report, is no input.
+    pub opens_inputs: bool,
     /// The checks that `han init` writes for it.
     pub checks: &'static [Recipe],
 }
@@ -91,6 +94,7 @@ impl Tool {
             output: None,
             per_file: false,
             observable: false,
+            opens_inputs: false,
             checks: &[],
         }
     }

@@ -132,6 +132,7 @@ impl Worker<'_> {
             outputs: self.node.outputs().as_ref(),
             keyed: &keyed,
             report: self.node.report().as_ref(),
+            opens_inputs: self.node.calls(self.view.project.disk.root()).opens_inputs(),
             own_state: self.last_record().map_or(&[], |record| &record.own_state),
         })
     }

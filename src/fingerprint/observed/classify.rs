@@ -33,6 +33,8 @@ pub struct Subject<'a> {
     pub keyed: &'a Keyed<'a>,
     /// The report that the command writes, which is no input.
     pub report: Option<&'a RepoPath>,
+    /// Its tools open every file that bears on their verdict.
+    pub opens_inputs: bool,
     /// [`Observation::own_state`] of its last run.
     pub own_state: &'a [u64],
 }
@@ -206,7 +208,11 @@ impl<'a> Sorter<'a> {
             return;
         }
         if matches!(after.lookup(path.bytes()), Lookup::Hidden) {
-            if !self.is_left_out(touch) {
+            let is_passed_by = self.subject.opens_inputs
+                && touch.found == Found::File
+                && !touch.is_opened
+                && !touch.is_run;
+            if !self.is_left_out(touch) && !is_passed_by {
                 // A tool's own directory has other names after each run.
                 let is_listing = touch.is_listed && !self.written_in.contains(touch.path());
                 self.add(touch, path, is_listing);

@@ -31,6 +31,7 @@ pub const TOOLS: &[Tool] = &[
     Tool {
         files: &[".golangci.*"],
         runtime: Some(Runtime::Program("go")),
+        opens_inputs: true,
         checks: &[Recipe {
             configured_by: &[".golangci."],
             // It refuses to run beside another of its kind.
@@ -42,6 +43,7 @@ pub const TOOLS: &[Tool] = &[
     Tool {
         output: Some((Format::GoVet, "go-vet")),
         observable: true,
+        opens_inputs: true,
         checks: &[Recipe::new("go", "lint", "go vet ./...")],
         ..compiles("go vet", Job::Lint)
     },

@@ -1,7 +1,7 @@
 //! Which paths join the key, and which do not.
 
 use super::{NODE, executions, observed, send};
-use crate::rig::Ran;
+use crate::rig::{Ran, Repo};
 use crate::soundness::shell;
 
 /// A check's script, a set-up under which it passes, and a change that fails it.
@@ -24,6 +24,24 @@ const UNDECLARED: [(&str, &str, &str); 13] = [
     ("cd src && sh ../tool", "echo : > tool", "echo false > tool"),
     ("chmod +x gen/tool; gen/tool", "mkdir gen; echo : > gen/tool", "echo false > gen/tool"),
 ];
+
+#[test]
+fn an_ignored_file_that_is_only_statted_is_an_input_unless_the_tool_opens_all_of_its_own() {
+    for (command, runs_again) in [("golangci-lint run", 0), ("linter", 1)] {
+        let hook =
+            format!("[hooks.t.t]\ncommand = '{command}'\nif_changed = 'src/**'\nobserve = true");
+        let repo = Repo::new(&hook);
+        let script = "echo run >> $LOG; test -e report.local; cat gen.local";
+        repo.script("../bin/golangci-lint", script).script("../bin/linter", script);
+        repo.write(".gitignore", "*.local").write("src/a", "").commit();
+        repo.write("report.local", "1").write("gen.local", "1");
+        assert_eq!(executions(&repo), 1);
+        repo.write("report.local", "22");
+        assert_eq!(executions(&repo), runs_again, "{command}");
+        repo.write("gen.local", "22");
+        assert_eq!(executions(&repo), 1, "{command}");
+    }
+}
 
 #[test]
 fn an_undeclared_input_runs_the_check_again_and_blocks_at_stop() {
