@@ -128,8 +128,9 @@ impl World<'_> {
         let (name, text) = match self.random.u8(..8) {
             0 => (RULES, "ODD".into()),
             1 => (MANIFEST, USES.into()),
-            // Digits would be masked as volatile.
-            _ => (source, format!("{word} {}.", "i".repeat(self.story.len()))),
+            // Digits would be masked as volatile. A line that has half the words of one that went
+            // at the same time counts as a rework of it, so most words are its own.
+            _ => (source, format!("{word} {0} {0}s.", "i".repeat(self.story.len()))),
         };
         let lines = self.files.get_mut(name).unwrap();
         if lines.iter().any(|line| line.text == text) {
