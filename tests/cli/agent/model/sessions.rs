@@ -74,6 +74,7 @@ struct World<'a> {
     agents: BTreeMap<Actor, Agent<'a>>,
     files: BTreeMap<&'static str, Vec<Line>>,
     last_added: Option<(&'static str, String)>,
+    taken_back: BTreeSet<String>,
     random: Rng,
     story: Vec<String>,
 }
@@ -133,7 +134,9 @@ impl World<'_> {
             _ => (source, format!("{word} {0} {0}s.", "i".repeat(self.story.len()))),
         };
         let lines = self.files.get_mut(name).unwrap();
-        if lines.iter().any(|line| line.text == text) {
+        // To take a line out and put it back between two events is no change that anyone could see.
+        let is_put_back = actor == Actor::Person && self.taken_back.contains(&text);
+        if is_put_back || lines.iter().any(|line| line.text == text) {
             return;
         }
         self.last_added = Some((name, text.clone()));
@@ -154,6 +157,7 @@ impl World<'_> {
     fn take_back(&mut self) {
         let Some((name, text)) = self.last_added.take() else { return };
         self.files.get_mut(name).unwrap().retain(|line| line.text != text);
+        self.taken_back.insert(text);
         self.save(Actor::Person, name);
     }
 
@@ -224,8 +228,8 @@ fn play(seed: u64, is_ahead: bool) {
         agents.insert(actor, agent);
     }
     let story = vec![format!("HAN_TEST_SEED={seed}")];
-    let random = Rng::with_seed(seed);
-    let mut world = World { repo: &repo, agents, files, last_added: None, random, story };
+    let (random, last_added, taken_back) = (Rng::with_seed(seed), None, BTreeSet::new());
+    let mut world = World { repo: &repo, agents, files, last_added, taken_back, random, story };
     let mut delays = Rng::with_seed(seed);
     for _ in 0..STEPS_PER_WORLD {
         world.step();
