@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::error::Error;
 use super::producers::Producers;
 use super::request::{Narrow, Request};
-use super::view::{RunContext, View};
+use super::view::{Fingerprints, RunContext, View};
 use crate::baseline::Affected;
 use crate::graph::{Graph, NodeId};
 use crate::tree::Tree;
@@ -17,6 +17,8 @@ use crate::tree::Tree;
 pub struct Chosen {
     /// They stay wanted.
     pub taken_up: HashSet<Arc<str>>,
+    /// Those of the last round, if the tree is as it was then.
+    pub fingerprints: Fingerprints,
     /// Those that the request's `narrow` turned away in the first round.
     left_out: Option<HashSet<Arc<str>>>,
 }
@@ -30,6 +32,7 @@ impl Chosen {
         request: &Request,
     ) -> Result<View<'a>, Error> {
         let mut view = View::blank(context, graph, tree);
+        view.take_over(std::mem::take(&mut self.fingerprints));
         view.compare(request);
         let selected = graph.select(&request.selection, &context.project.config)?;
         let is_due =

@@ -68,7 +68,7 @@ impl Project {
             let (after, ()) = side_by_side(
                 || self.disk.rescan(&scope, true),
                 || {
-                    drop(view);
+                    chosen.fingerprints = view.into_fingerprints();
                     let id = |verdict: &Verdict| verdict.outcome.id.clone();
                     chosen.taken_up.extend(verdicts.iter().map(id));
                     past.reserve(verdicts.len());
@@ -76,6 +76,9 @@ impl Project {
                 },
             );
             let before = std::mem::replace(&mut tree, after?);
+            if !before.is_like(&tree) {
+                chosen.fingerprints.clear();
+            }
             if before.digest() != tree.digest() {
                 graph = self.graph_of(&tree, &request.selection, &build_log, &runner)?;
             }

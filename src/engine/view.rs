@@ -30,6 +30,9 @@ pub struct RunContext<'a> {
     pub cache: Option<&'a Cache>,
 }
 
+/// By node, as far as they have been asked for.
+pub type Fingerprints = Vec<OnceLock<Fingerprint>>;
+
 pub struct View<'a> {
     pub project: &'a Project,
     pub build_log: &'a BuildLog,
@@ -51,7 +54,7 @@ pub struct View<'a> {
     has_fixed_files: bool,
     /// What the comparison with the baselines has brought to light.
     notes: Vec<String>,
-    fingerprints: Vec<OnceLock<Fingerprint>>,
+    fingerprints: Fingerprints,
     facts: Vec<OnceLock<Facts>>,
 }
 
@@ -81,6 +84,22 @@ impl<'a> View<'a> {
             build_log,
             cache,
             graph,
+        }
+    }
+
+    /// For the next round's view.
+    pub fn into_fingerprints(self) -> Fingerprints {
+        self.fingerprints
+    }
+
+    /// Keeps those of the last round's fingerprints that still hold. That round must have had this
+    /// graph, and a like tree.
+    pub fn take_over(&mut self, mut earlier: Fingerprints) {
+        let holds = tree::map_in_parallel(earlier.len(), |at| {
+            earlier[at].get().is_some_and(|it| self.fingerprinter.confirms(NodeId::new(at), it))
+        });
+        for (at, _) in holds.into_iter().enumerate().filter(|&(_, holds)| holds) {
+            self.fingerprints[at] = std::mem::take(&mut earlier[at]);
         }
     }
 

@@ -26,12 +26,14 @@ use crate::tree::{self, Disk, FileHasher, Tree};
 pub(super) struct DirInputs {
     tree: Digest,
     unindexed: Vec<Part>,
+    has_left_tree: bool,
     pub paths: Vec<RepoPath>,
 }
 
 impl From<Gathered> for DirInputs {
     fn from(gathered: Gathered) -> Self {
-        Self { tree: gathered.tree.finish(), unindexed: gathered.unindexed, paths: gathered.paths }
+        let Gathered { tree, unindexed, has_left_tree, paths, .. } = gathered;
+        Self { tree: tree.finish(), unindexed, has_left_tree, paths }
     }
 }
 
@@ -142,55 +144,73 @@ impl<'a> Fingerprinter<'a> {
         self.observing(id, matches, self.record(id)).digest()
     }
 
+    /// Whether a fingerprint that was made from a like tree, with the same graph, is still this
+    /// node's. Only what no tree holds is looked at again.
+    pub fn confirms(&self, id: NodeId, earlier: &Fingerprint) -> bool {
+        let Some(inputs) = &earlier.beyond_tree else { return false };
+        let mut own = Gathered::new();
+        inputs.iter().for_each(|input| self.gather_input(id, input, Matches::Content, &mut own));
+        let is_gathered =
+            |part: &&Part| !matches!(part.kind, Kind::Command | Kind::Platform | Kind::Tree);
+        earlier.parts().iter().filter(is_gathered).eq(&own.unindexed)
+    }
+
     fn gather(&self, id: NodeId, matches: Matches) -> Fingerprint {
         let (node, mut own) = (&self.graph[id], Gathered::new());
+        let mut beyond_tree = (matches == Matches::Content).then(Vec::new);
         for input in inputs_of(node, &self.graph.packages, self.disk, &self.tree) {
-            match input {
-                Input::Matches(matcher) if matches == Matches::Unlisted => {
-                    self.gather_unlisted(id, &matcher, &mut own)
-                }
-                Input::Matches(matcher) if matches == Matches::Names => {
-                    self.gather_names(&matcher, &mut own)
-                }
-                Input::Matches(matcher) => self.gather_matches(&matcher, &mut own),
-                Input::Extended => self.gather_extended(&node.dir, &mut own),
-                Input::Upstream(package, reading) => {
-                    self.gather_upstream(node, (package, reading), matches, &mut own)
-                }
-                Input::ToolConfig(dir) => {
-                    let dir_inputs = self.dir_inputs(&dir);
-                    own.tree.digest(dir_inputs.tree);
-                    own.unindexed.extend_from_slice(&dir_inputs.unindexed);
-                }
-                Input::File { path, even_ignored } => {
-                    self.gather_file(&path, even_ignored, &mut own)
-                }
-                Input::OutsideFile { name, path } => {
-                    let real =
-                        (!self.disk.old.is_empty()).then(|| path.canonicalize().ok()).flatten();
-                    let content = self.file_hasher.file(real.as_ref().unwrap_or(&path));
-                    own.unindexed.extend(
-                        content.map(|file| Part::named(Kind::Unindexed, name, file.digest)),
-                    );
-                }
-                Input::PluginDir(dir) => {
-                    // A plugin's files are no matches of the hook's own patterns.
-                    let matched = own.matched;
-                    self.gather_matches(
-                        &Globs::everything().at(&dir).except(node.outputs()),
-                        &mut own,
-                    );
-                    own.matched = matched;
-                }
-                Input::Environment => self.gather_environment(node, &mut own),
-                Input::OutsidePlugin(root) => {
-                    let hash = || self.file_hasher.folder(root, &|below, _| !is_installed(below)).0;
-                    own.unindexed
-                        .push(Part::new(Kind::Plugin, self.plugins.get(&root.to_owned(), hash)));
-                }
+            self.gather_input(id, &input, matches, &mut own);
+            if std::mem::take(&mut own.has_left_tree) {
+                beyond_tree = beyond_tree.zip(input.shared()).map(|(mut inputs, input)| {
+                    inputs.push(input);
+                    inputs
+                });
             }
         }
-        self.complete(node, own)
+        let mut fingerprint = self.complete(node, own);
+        fingerprint.beyond_tree = beyond_tree;
+        fingerprint
+    }
+
+    fn gather_input(&self, id: NodeId, input: &Input, matches: Matches, own: &mut Gathered) {
+        let node = &self.graph[id];
+        own.has_left_tree |= !input.starts_in_tree();
+        match input {
+            Input::Matches(matcher) if matches == Matches::Unlisted => {
+                self.gather_unlisted(id, matcher, own)
+            }
+            Input::Matches(matcher) if matches == Matches::Names => self.gather_names(matcher, own),
+            Input::Matches(matcher) => self.gather_matches(matcher, own),
+            Input::Extended => self.gather_extended(&node.dir, own),
+            &Input::Upstream(package, reading) => {
+                self.gather_upstream(node, (package, reading), matches, own)
+            }
+            Input::ToolConfig(dir) => {
+                let dir_inputs = self.dir_inputs(dir);
+                own.tree.digest(dir_inputs.tree);
+                own.has_left_tree |= dir_inputs.has_left_tree;
+                own.unindexed.extend_from_slice(&dir_inputs.unindexed);
+            }
+            Input::File { path, even_ignored } => self.gather_file(path, *even_ignored, own),
+            Input::OutsideFile { name, path } => {
+                let real = (!self.disk.old.is_empty()).then(|| path.canonicalize().ok()).flatten();
+                let content = self.file_hasher.file(real.as_ref().unwrap_or(path));
+                own.unindexed
+                    .extend(content.map(|file| Part::named(Kind::Unindexed, *name, file.digest)));
+            }
+            Input::PluginDir(dir) => {
+                // A plugin's files are no matches of the hook's own patterns.
+                let matched = own.matched;
+                self.gather_matches(&Globs::everything().at(dir).except(node.outputs()), own);
+                own.matched = matched;
+            }
+            Input::Environment => self.gather_environment(node, own),
+            &Input::OutsidePlugin(root) => {
+                let hash = || self.file_hasher.folder(root, &|below, _| !is_installed(below)).0;
+                own.unindexed
+                    .push(Part::new(Kind::Plugin, self.plugins.get(&root.to_owned(), hash)));
+            }
+        }
     }
 
     fn complete(&self, node: &Node, mut own: Gathered) -> Fingerprint {
@@ -218,6 +238,7 @@ impl<'a> Fingerprinter<'a> {
     /// Tools look for their configuration past han's root, up to the top of the work tree.
     fn gather_above_root(&self, into: &mut Gathered) {
         let Some(git) = &self.disk.dirs.git else { return };
+        into.has_left_tree = true;
         let above =
             self.disk.root().ancestors().skip(1).take_while(|dir| dir.starts_with(&git.top));
         for (steps, dir) in above.enumerate() {

@@ -31,6 +31,30 @@ pub enum Input<'a> {
     OutsidePlugin(&'a Path),
 }
 
+impl Input<'_> {
+    /// Whether the tree says all of it, unless that leads to a link or to an ignored file.
+    pub fn starts_in_tree(&self) -> bool {
+        matches!(
+            self,
+            Self::Matches(_)
+                | Self::Extended
+                | Self::ToolConfig(_)
+                | Self::File { .. }
+                | Self::PluginDir(_)
+        )
+    }
+
+    /// Itself, if many nodes share it. What it comes to is then worked out once for them all.
+    pub fn shared(self) -> Option<Input<'static>> {
+        match self {
+            Self::Upstream(package, reading) => Some(Input::Upstream(package, reading)),
+            Self::ToolConfig(dir) => Some(Input::ToolConfig(dir)),
+            Self::Environment => Some(Input::Environment),
+            _ => None,
+        }
+    }
+}
+
 /// The order is part of every key.
 pub fn inputs_of<'a>(
     node: &'a Node,

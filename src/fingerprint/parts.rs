@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::input::Input;
 use super::manifest::{self, DepResult, Kind, Manifest, Part};
 use super::observed::Observed;
 use crate::digest::{Digest, Hasher};
@@ -18,12 +19,14 @@ pub struct Fingerprint {
     pub paths: Vec<RepoPath>,
     /// `None` unless its hook observes.
     pub observed: Option<Observed>,
+    /// The inputs that can change while the tree does not. `None` if they are not kept.
+    pub(super) beyond_tree: Option<Vec<Input<'static>>>,
 }
 
 impl Fingerprint {
     pub(super) fn new(parts: Vec<Part>, matched: usize, paths: Vec<RepoPath>) -> Self {
         let digest = manifest::hash(&parts, |_| true).finish();
-        Self { parts: parts.into(), digest, matched, paths, observed: None }
+        Self { parts: parts.into(), digest, matched, paths, observed: None, beyond_tree: None }
     }
 
     pub(super) fn with_observed(self, more: Vec<Part>, observed: Observed) -> Self {

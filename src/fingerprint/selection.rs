@@ -29,6 +29,8 @@ pub struct Matches {
 pub struct Gathered {
     pub tree: Hasher,
     pub unindexed: Vec<Part>,
+    /// Something was looked for that the tree does not hold, whether or not it was found.
+    pub has_left_tree: bool,
     /// How many files the patterns match.
     pub matched: usize,
     /// The files that were asked for by name, and where links lead in the project.
@@ -37,7 +39,8 @@ pub struct Gathered {
 
 impl Gathered {
     pub fn new() -> Self {
-        Self { tree: Hasher::new("files"), unindexed: Vec::new(), matched: 0, paths: Vec::new() }
+        let (unindexed, has_left_tree, matched, paths) = Default::default();
+        Self { tree: Hasher::new("files"), unindexed, has_left_tree, matched, paths }
     }
 }
 
@@ -152,6 +155,7 @@ impl Fingerprinter<'_> {
             if ENVIRONMENTS.iter().any(|name| name.as_bytes() == entry.name)
                 && self.tree.content(dir.join(MANAGED_LOCKFILE).bytes()).is_none()
             {
+                into.has_left_tree = true;
                 let path = dir.join(entry.name);
                 let digest = installed_in(&path.on(self.disk.root()));
                 into.unindexed.push(Part::named(Kind::Unindexed, path.to_string(), digest));
@@ -183,6 +187,7 @@ impl Fingerprinter<'_> {
         into: &mut Gathered,
     ) -> usize {
         let root = self.disk.root();
+        into.has_left_tree = true;
         if !holds_no_sources(path.name()) {
             self.gather_old_targets(path, matcher, into);
         }

@@ -77,6 +77,11 @@ impl Tree {
         Arc::ptr_eq(&self.root, &other.root)
     }
 
+    /// Whether both have the same content, and the same ignored names beside it.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.digest() == other.digest() && self.root.shape() == other.root.shape()
+    }
+
     pub fn file_count(&self) -> usize {
         self.root.file_count()
     }

@@ -358,3 +358,31 @@ fn a_dir_test_is_remembered_until_its_directory_changes() {
     rewrite_unseen(&repo.path("b/marker"), "yes");
     repo.run(&[]).code(0).has("p/c@b", "passed").has("p/c@a", "cached");
 }
+
+#[test]
+fn what_a_command_changes_beyond_the_tree_is_judged_in_the_same_run() {
+    for file in ["../bin/checker", "src/.npmrc", "named.local", "node_modules/.package-lock.json"] {
+        let repo = Repo::new(&format!(
+            r#"
+            [hooks.p.check]
+            command = "checker"
+            dirs_with = "a"
+            if_changed = ["a"{}]
+            [hooks.p.other]
+            command = "if test -s go; then echo '# more' >> {file}; fi"
+            if_changed = ["go"]
+            "#,
+            if file == "named.local" { r#", "/named.local""# } else { "" }
+        ));
+        repo.script("../bin/checker", "echo check >> $LOG");
+        repo.write(".gitignore", ".npmrc\n*.local\nnode_modules\n")
+            .write("package-lock.json", "{}");
+        for name in ["src/a", "go", "src/.npmrc", "named.local", "node_modules/.package-lock.json"]
+        {
+            repo.write(name, "");
+        }
+        super::settle(&repo);
+        repo.write("go", "now").run(&[]);
+        assert!(repo.executed().contains(&"check".to_owned()), "{file}");
+    }
+}
