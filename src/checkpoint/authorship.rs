@@ -51,6 +51,39 @@ struct Turn {
     is_own: bool,
 }
 
+/// A state of a file, with and without an agent's changes.
+struct Twin {
+    with: Option<Content>,
+    without: Option<Content>,
+    /// The bytes of `without`, if no archive has them.
+    merged: Option<Vec<u8>>,
+}
+
+impl Twin {
+    /// Takes in another's change. False if it cannot be told from the agent's.
+    fn follow(&mut self, to: Option<Content>, read: &dyn Fn(Content) -> Option<Vec<u8>>) -> bool {
+        // Once another has removed the file, or made anew the one that the agent removed, nothing
+        // of the agent's is left.
+        let Some((old, new)) = self.with.zip(to).filter(|_| !is_same(self.without, self.with))
+        else {
+            *self = Self { with: to, without: to, merged: None };
+            return true;
+        };
+        if is_same(self.with, to) {
+            return true;
+        }
+        let before = self.merged.clone().or_else(|| self.without.map_or(Some(Vec::new()), read));
+        let Some(bytes) = before.and_then(|before| revert(&before, &read(old)?, &read(new)?))
+        else {
+            return false;
+        };
+        let kind = self.without.filter(|it| it.kind != old.kind).unwrap_or(new).kind;
+        let without = Some(Content { kind, digest: Digest::of(&bytes) });
+        *self = Self { with: to, without, merged: Some(bytes) };
+        true
+    }
+}
+
 impl Authorship {
     pub fn new(who: &AgentId, running_subagents: &[String]) -> Self {
         let author = |id: &String| Author::of(&AgentId { agent: Some(id.clone()), ..who.clone() });
@@ -80,8 +113,7 @@ impl Authorship {
         self.turns(then, writes, now).iter().any(|turn| turn.is_own)
     }
 
-    /// Follows `file` through its changes, and beside it the file without the agent's. Each change of
-    /// another's is taken by itself: two at once could look like a rework of the agent's lines.
+    /// Follows `file` through its changes, and beside it the file without the agent's.
     pub fn undo(
         &self,
         file: &Path,
@@ -93,38 +125,30 @@ impl Authorship {
         let Some(first) = turns.iter().position(|turn| turn.is_own) else {
             return Undone::Untouched;
         };
-        let turns = &turns[first..];
         let read = |content: Content| archive.read(file, content);
-        // `without` is `with` less the agent's changes. `merged` are its bytes, if no archive has them.
-        let (mut without, mut with, mut merged) = (turns[0].from, turns[0].from, None::<Vec<u8>>);
-        let stride = turns.len().div_ceil(MAX_MERGES);
-        for (at, &Turn { to, is_own, .. }) in turns.iter().enumerate() {
-            if is_own {
-                with = to;
-                continue;
-            }
-            // Once another has removed the file, or made anew the one that the agent removed,
-            // nothing of the agent's is left.
-            let Some((old, new)) = with.zip(to).filter(|_| !is_same(without, with)) else {
-                (without, with, merged) = (to, to, None);
-                continue;
-            };
-            if at % stride != 0 && turns.get(at + 1).is_some_and(|next| !next.is_own) {
-                continue;
-            }
-            let before = merged.clone().or_else(|| without.map_or(Some(Vec::new()), read));
-            // Where the change cannot be told from the agent's, the agent answers for it too.
-            if let Some(bytes) = before.and_then(|before| revert(&before, &read(old)?, &read(new)?))
-            {
-                let kind = without.filter(|it| it.kind != old.kind).unwrap_or(new).kind;
-                without = Some(Content { kind, digest: Digest::of(&bytes) });
-                (with, merged) = (to, Some(bytes));
+        let start = turns[first].from;
+        let mut twin = Twin { with: start, without: start, merged: None };
+        for run in turns[first..].chunk_by(|a, b| a.is_own == b.is_own) {
+            let last = &run[run.len() - 1];
+            if last.is_own {
+                twin.with = last.to;
+            } else if !twin.follow(last.to, &read) {
+                // The changes of others are taken together first, so that lines which go and come
+                // back stay the agent's. But together they can look like a rework of its lines.
+                // A file that is empty or missing on the way was only being written.
+                let is_whole = |to: &Content| to.digest != Digest::of([]);
+                let states = run.iter().filter_map(|turn| turn.to.filter(is_whole));
+                for to in states.step_by(run.len().div_ceil(MAX_MERGES)) {
+                    twin.follow(Some(to), &read);
+                }
+                // Where a change cannot be told from the agent's, the agent answers for it too.
+                twin.follow(last.to, &read);
             }
         }
-        match (without, merged) {
-            _ if is_same(without, now) => Undone::Untouched,
+        match (twin.without, twin.merged) {
+            (without, _) if is_same(without, now) => Undone::Untouched,
             (Some(content), Some(bytes)) => Undone::Merged(content, bytes),
-            _ => Undone::Earlier(without),
+            (without, _) => Undone::Earlier(without),
         }
     }
 
@@ -253,8 +277,11 @@ mod tests {
             ("a", "me:X other:Y", "Y", "Y"),
             ("a", "me:X other:-", "-", "-"),
             ("a", "me:X me:a other:Y", "Y", "Y"),
-            ("a", "me:aX user:a other:Xa", "Xa", "Xa"),
-            ("a", "me:aX user:a other:aX", "aX", "aX"),
+            ("a", "me:aX user:a other:Xa", "Xa", "a"),
+            ("a", "me:aX user:a other:aX", "aX", "a"),
+            ("a", "me:Xa other: other:XYa other:Xa", "Xa", "a"),
+            ("a", "me:Xa other:- other:XYa", "XYa", "Ya"),
+            ("a", "me:Xa other: other:aX", "aX", "a"),
             ("ab", "me:XYab user:Yab other:ZYab me:Zab", "Zab", "Zab"),
             ("a", "me:- other:b", "b", "b"),
             ("a", "other:b writer:c", "c", "c"),

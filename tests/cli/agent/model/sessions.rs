@@ -134,9 +134,8 @@ impl World<'_> {
             _ => (source, format!("{word} {0} {0}s.", "i".repeat(self.story.len()))),
         };
         let lines = self.files.get_mut(name).unwrap();
-        // To take a line out and put it back between two events is no change that anyone could see.
-        let is_put_back = actor == Actor::Person && self.taken_back.contains(&text);
-        if is_put_back || lines.iter().any(|line| line.text == text) {
+        // A line that others take out and put back, as a stash does, stays its first author's.
+        if self.taken_back.contains(&text) || lines.iter().any(|line| line.text == text) {
             return;
         }
         self.last_added = Some((name, text.clone()));
