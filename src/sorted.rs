@@ -1,8 +1,8 @@
 //! Sorting that is compiled once.
 //!
 //! The standard library compiles its sort anew for each closure, and again for each `collect` into
-//! an ordered set or map. Those copies would be a seventh of the time that han's own code takes to
-//! build. Only the sorts of a scan, and others that every run waits for, are worth one.
+//! an ordered set or map. Each copy adds to the time that han takes to build.
+//! Only the sorts of a scan, and others that every run waits for, are worth one.
 
 use std::cmp::Ordering;
 
